@@ -1,0 +1,75 @@
+"""Correlation clustering strategies for backtrader.
+
+Names load on first use, so that the command line and worker processes start quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from clustertrader import clustering, signals, strategies
+    from clustertrader.errors import InputError
+    from clustertrader.execution.stock_feed import StockFeed, add_feeds
+    from clustertrader.market import Lookback, Market, Window, load_market, synthetic_market
+    from clustertrader.market.download import download
+    from clustertrader.reports.result import Result
+    from clustertrader.runners.analyzer import ResultAnalyzer
+    from clustertrader.runners.backtest import backtest, weights
+    from clustertrader.runners.compare import compare
+    from clustertrader.runners.paper import AlpacaBroker, PaperAccount
+    from clustertrader.runners.studies import clusters, states
+    from clustertrader.runners.sweep import sweep
+
+__all__ = [
+    "AlpacaBroker",
+    "InputError",
+    "Lookback",
+    "Market",
+    "PaperAccount",
+    "Result",
+    "ResultAnalyzer",
+    "StockFeed",
+    "Window",
+    "add_feeds",
+    "backtest",
+    "clustering",
+    "clusters",
+    "compare",
+    "download",
+    "load_market",
+    "signals",
+    "states",
+    "strategies",
+    "sweep",
+    "synthetic_market",
+    "weights",
+]
+
+_HOMES = {
+    "errors": ("InputError",),
+    "execution.stock_feed": ("StockFeed", "add_feeds"),
+    "market": ("Lookback", "Market", "Window", "load_market", "synthetic_market"),
+    "market.download": ("download",),
+    "reports.result": ("Result",),
+    "runners.analyzer": ("ResultAnalyzer",),
+    "runners.backtest": ("backtest", "weights"),
+    "runners.compare": ("compare",),
+    "runners.paper": ("AlpacaBroker", "PaperAccount"),
+    "runners.studies": ("clusters", "states"),
+    "runners.sweep": ("sweep",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module 'clustertrader' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,44 @@
+"""Engines by name."""
+
+from typing import Any
+
+from clustertrader.clustering import controls, dynmsa, leiden, pca_ward, spectral
+from clustertrader.errors import InputError
+from clustertrader.parameters import Registry, defaults_of, parameters_of, parse_spec, reject_unknown
+
+ENGINES = Registry(
+    kind="engine",
+    group="clustertrader.engines",
+    method="fit",
+    built_in={
+        "dynmsa": dynmsa.DynMSA,
+        "leiden": leiden.Leiden,
+        "spectral": spectral.Spectral,
+        "laplacian": spectral.Laplacian,
+        "laplacian-sym": spectral.LaplacianSym,
+        "laplacian-rw": spectral.LaplacianRW,
+        "sponge": spectral.Sponge,
+        "sponge-sym": spectral.SpongeSym,
+        "pca-ward": pca_ward.PCAWard,
+        "pca-ward-subperiods": pca_ward.PCAWardSubperiods,
+        "sectors": controls.Sectors,
+        "random": controls.Random,
+        "single": controls.Single,
+    },
+)
+CONTROLS = ("sectors", "random", "single")
+
+
+def make_engine(engine: Any, **changes: Any) -> Any:
+    """An engine from its SPEC, class or instance, with some parameters changed."""
+    if isinstance(engine, str):
+        name, values = parse_spec(engine)
+        return ENGINES.build(name, values | changes)
+    if not hasattr(engine, "fit"):
+        raise InputError(f"engine={engine!r} is neither an engine's name nor an object with a fit() method.")
+    if isinstance(engine, type):
+        engine = engine()
+    if not changes:
+        return engine
+    reject_unknown(changes, defaults_of(type(engine)), f"parameter of {ENGINES.name_of(engine)}")
+    return type(engine)(**parameters_of(engine) | changes)

@@ -1,0 +1,126 @@
+"""The pure step from a window to cluster labels, and computing it ahead for many dates."""
+
+import copy
+import inspect
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, number_by_size
+from clustertrader.clustering.residuals import ResidualModel, residual_returns
+from clustertrader.errors import InputError
+from clustertrader.market import Lookback, Market, Window
+from clustertrader.parallel import parallel_map
+from clustertrader.parameters import parameters_of
+
+LabelsByDay = dict[int, dict[int, np.ndarray]]
+"""Day, then seed, to a label for each of that day's eligible stocks."""
+
+CHUNKS = 48
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@dataclass(frozen=True)
+class Clusterer:
+    """Everything but the seed and the prices that decides a day's clusters."""
+
+    engine: Any
+    lookback: Lookback
+    residuals: ResidualModel = "raw"
+    components: int = 1
+    correlation_days: int | None = None
+    count_days: int | None = None
+
+    @property
+    def key(self) -> str:
+        """Equal for clusterers that give the same labels."""
+        return repr((type(self.engine), parameters_of(self.engine) or id(self.engine), *list(vars(self).values())[1:]))
+
+    def sample(self, window: Window) -> Sample:
+        """The engine's input: the residuals of the stocks that are not stale."""
+        live, sectors = ~window.stale, window.sector_codes
+        returns = residual_returns(window, self.residuals, self.components)
+        return Sample(
+            returns[-(self.correlation_days or 0) :],
+            window.tickers.to_numpy()[live],
+            None if sectors is None else sectors[live],
+            returns[-self.count_days :] if self.count_days else None,
+        )
+
+    def labels(self, window: Window, seeds: Sequence[int]) -> dict[int, np.ndarray]:
+        """For each seed, a label per eligible stock: -1 for those left out."""
+        return self.fit(window, seeds)[0]
+
+    def fit(self, window: Window, seeds: Sequence[int]) -> tuple[dict[int, np.ndarray], Any]:
+        """The labels, and a copy of the engine that holds what it learnt."""
+        live, engine = ~window.stale, copy.deepcopy(self.engine)
+        labels = np.full((len(seeds), len(live)), UNCLUSTERED, dtype="int16")
+        if live.sum() < 3:
+            labels[:, live] = 0
+            return dict(zip(seeds, labels, strict=True)), engine
+        # One thread gives the same bits whatever the worker count, and is fastest at these sizes.
+        with _thread_pools().limit(limits=1):
+            sample = self.sample(window)
+            try:
+                if type(engine).fit is Engine.fit:
+                    found = engine.cluster_seeds(sample, seeds)
+                else:
+                    engines = [copy.deepcopy(engine) for _ in seeds[1:]] + [engine]
+                    found = [_fit_foreign(*pair, sample, window) for pair in zip(engines, seeds, strict=True)]
+            except InputError as error:
+                raise InputError(f"On {window.date:%Y-%m-%d}: {error}") from error
+        for row, numbers in zip(labels, found, strict=True):
+            if np.shape(numbers) != (sample.stocks,):
+                raise InputError(
+                    f"{type(engine).__name__} gave labels of shape {np.shape(numbers)} for {sample.stocks} "
+                    "stocks. An engine gets days x stocks and labels the columns."
+                )
+            row[live] = number_by_size(numbers)
+        return dict(zip(seeds, labels, strict=True)), engine
+
+    def label_rows(
+        self, market: Market, universe: Lookback, rows: Sequence[int], seeds: Sequence[int], jobs: int | None
+    ) -> LabelsByDay:
+        """Labels for many decision dates, in parallel. No date depends on another."""
+        chunks = [chunk.tolist() for chunk in np.array_split(np.asarray(rows), CHUNKS) if len(chunk)]
+        task = partial(_label_chunk, self, market.without_opens(), universe, seeds)
+        done = parallel_map(task, chunks, jobs, "Clustering")
+        return {day: labels for chunk in done for day, labels in chunk.items()}
+
+
+def _label_chunk(
+    clusterer: Clusterer, market: Market, universe: Lookback, seeds: Sequence[int], rows: Iterable[int]
+) -> LabelsByDay:
+    windows = (Window(market, row, clusterer.lookback, universe) for row in rows)
+    return {window.day: clusterer.labels(window, seeds) for window in windows}
+
+
+def _fit_foreign(engine: Any, seed: int, sample: Sample, window: Window) -> Any:
+    """Run a user's estimator, which knows only `fit` and `labels_`."""
+    for name in ("seed", "random_state"):
+        if hasattr(engine, name):
+            setattr(engine, name, seed)
+    dates = window.dates[-len(sample.returns) :]
+    returns = pd.DataFrame(sample.returns, dates, pd.Index(sample.tickers), copy=True)
+    if "sectors" in inspect.signature(engine.fit).parameters:
+        engine.fit(returns, sectors=None if window.sectors is None else window.sectors[~window.stale])
+    else:
+        engine.fit(returns)
+    if not hasattr(engine, "labels_"):
+        raise InputError(f"{type(engine).__name__}.fit() must set labels_, with one label per stock.")
+    return engine.labels_
+
+
+def own_seed(engine: Any) -> int | None:
+    """A seed set on the engine itself, which outranks the run's."""
+    seeds = (getattr(engine, name, None) for name in ("seed", "random_state"))
+    return next((seed for seed in seeds if isinstance(seed, int)), None)

@@ -1,0 +1,45 @@
+"""Partitions that learn nothing from returns. A clustering earns its keep only by beating them."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from clustertrader.clustering.engine import Engine, Sample
+from clustertrader.errors import InputError
+from clustertrader.parameters import Count
+
+
+@dataclass(kw_only=True)
+class Sectors(Engine):
+    """Each sector is a cluster."""
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        if sample.sectors is None:
+            raise InputError("The 'sectors' engine needs a sector table: pass --sectors.")
+        return sample.sectors
+
+
+@dataclass(kw_only=True)
+class Random(Engine):
+    """A lottery by ticker and seed. A stock keeps its cluster, so the draw itself causes no trading."""
+
+    k: Count = 11
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        return _tickets(tuple(sample.tickers), seed) % self.k
+
+
+@lru_cache(maxsize=32)
+def _tickets(tickers: tuple[str, ...], seed: int) -> np.ndarray:
+    digests = b"".join(hashlib.blake2b(f"{seed}:{ticker}".encode(), digest_size=4).digest() for ticker in tickers)
+    return np.frombuffer(digests, "<u4").astype(int)
+
+
+@dataclass(kw_only=True)
+class Single(Engine):
+    """All stocks in one cluster."""
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        return np.zeros(sample.stocks, int)

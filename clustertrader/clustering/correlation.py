@@ -1,0 +1,57 @@
+"""Correlation matrices and their spectra, worked from whichever of days and stocks is fewer."""
+
+from typing import Literal
+
+import numpy as np
+
+CountRule = Literal["mp", "variance"]
+
+
+def standardise(returns: np.ndarray) -> np.ndarray:
+    """Centred columns of unit length. A column that never moves becomes zero, so correlates with nothing."""
+    centred = returns - returns.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    centred /= np.where(lengths > 1e-12, lengths, np.inf)
+    return centred
+
+
+def _smaller_gram(scores: np.ndarray) -> np.ndarray:
+    return scores @ scores.T if len(scores) < scores.shape[1] else scores.T @ scores
+
+
+def eigenvalues(scores: np.ndarray) -> np.ndarray:
+    """The correlation matrix's eigenvalues, falling. Those beyond the number of days, all zero, are left out."""
+    return np.linalg.eigvalsh(_smaller_gram(scores))[::-1]
+
+
+def principal_components(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The correlation matrix's non-zero eigenvalues, falling, and unit eigenvectors as stocks x components."""
+    values, vectors = np.linalg.eigh(_smaller_gram(scores))
+    keep = np.flatnonzero(values > values[-1] * 1e3 * np.finfo(scores.dtype).eps)[::-1]
+    values, vectors = values[keep], vectors[:, keep]
+    return values, scores.T @ (vectors / np.sqrt(values)) if len(scores) < scores.shape[1] else vectors
+
+
+def marchenko_pastur_band(days: int, stocks: int) -> tuple[float, float]:
+    """The range of eigenvalues that pure noise of unit variance gives."""
+    root = np.sqrt(stocks / days)
+    return float((1 - root) ** 2), float((1 + root) ** 2)
+
+
+def cleaned_correlation(scores: np.ndarray) -> np.ndarray:
+    """The correlation matrix with each eigenvalue inside the noise band replaced by their mean."""
+    values, vectors = principal_components(scores)
+    low, high = marchenko_pastur_band(*scores.shape)
+    noise = (low <= values) & (values <= high)
+    if noise.any():
+        values[noise] = values[noise].mean()
+    loadings = vectors * np.sqrt(values)
+    return loadings @ loadings.T
+
+
+def count_clusters(scores: np.ndarray, rule: CountRule, variance: float = 0.9) -> int:
+    """The eigenvalues above the noise band, or as many as explain `variance`; at least 2."""
+    values = eigenvalues(scores)
+    if rule == "mp":
+        return max(2, int(np.count_nonzero(values > marchenko_pastur_band(*scores.shape)[1])))
+    return max(2, int(np.count_nonzero(np.cumsum(values) < (variance - 1e-12) * values.sum())) + 1)

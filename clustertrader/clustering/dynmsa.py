@@ -1,0 +1,95 @@
+"""The Dynamic Modularity-Spectral Algorithm (Algorithm 1 of the DynMSA paper)."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from clustertrader.clustering.correlation import cleaned_correlation
+from clustertrader.clustering.engine import Engine, Sample
+from clustertrader.clustering.kmeans import kmeans
+from clustertrader.clustering.leiden import graph_of
+from clustertrader.clustering.pca_ward import PCAWard
+from clustertrader.clustering.quality import block_means, separation
+from clustertrader.parameters import Count
+
+
+@dataclass(kw_only=True)
+class DynMSA(Engine):
+    """Leiden from sectors on the best thresholded graph, then a spectral regrouping of small clusters.
+
+    After `fit`: `threshold_`, `objective_` (intra minus inter correlation), `leiden_labels_` (before
+    the spectral step) and `started_from_` ("sectors", or "pca-ward" where none were given).
+    """
+
+    threshold_step: Annotated[float, msgspec.Meta(ge=0.001, le=1)] = 0.05
+    clean: bool = True
+    spectral_step: bool = True
+    small_size: Count = 5
+    min_groups: Count = 5
+    max_groups: Count = 10
+    backend: Literal["igraph", "leidenalg"] = "igraph"
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        start, self.started_from_ = sample.sectors, "sectors"
+        if start is None:
+            groups = PCAWard(k=min(11, max(2, sample.stocks // 3)), zero_run=0)
+            start, self.started_from_ = groups.cluster(sample, seed), "pca-ward"
+        start = np.unique(start, return_inverse=True)[1]
+        scores = sample.scores
+        matrix = cleaned_correlation(scores) if self.clean else scores.T @ scores
+        candidates = [(threshold, self._leiden(graph, start, seed)) for threshold, graph in self._graphs(matrix)]
+        self.threshold_, labels = max(candidates, key=lambda candidate: separation(scores, candidate[1]))
+        self.leiden_labels_ = labels
+        if self.spectral_step:
+            # max keeps the first of equals, so a regrouping must raise the objective to be kept.
+            labels = max([labels, *self._regroupings(scores, labels, seed)], key=lambda x: separation(scores, x))
+        self.objective_ = separation(scores, labels)
+        return labels
+
+    def _graphs(self, matrix: np.ndarray) -> Iterator[tuple[float, Any]]:
+        """One graph, thinned for each threshold in turn, which is far cheaper than building each anew."""
+        first, second = np.nonzero(np.triu(matrix > 0, 1))
+        strengths = matrix[first, second]
+        graph = graph_of(len(matrix), first, second)
+        for threshold in np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist():
+            weak = strengths <= threshold
+            if weak.any() or not threshold:
+                graph.delete_edges(np.flatnonzero(weak).tolist())
+                strengths = strengths[~weak]
+                yield threshold, graph
+
+    def _leiden(self, graph: Any, start: np.ndarray, seed: int) -> np.ndarray:
+        import igraph
+
+        if not graph.ecount():
+            return start
+        if self.backend == "leidenalg":
+            import leidenalg
+
+            kind = leidenalg.ModularityVertexPartition
+            found = leidenalg.find_partition(graph, kind, initial_membership=start.tolist(), seed=seed)
+        else:
+            igraph.set_random_number_generator(random.Random(seed))
+            try:
+                found = graph.community_leiden("modularity", initial_membership=start.tolist(), n_iterations=2)
+            finally:
+                igraph.set_random_number_generator(random)
+        return np.array(found.membership)
+
+    def _regroupings(self, scores: np.ndarray, labels: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+        """Spectral clusterings whose nodes are the small clusters, by their mean correlations (eq. 16)."""
+        small = np.flatnonzero(np.bincount(labels) <= self.small_size)
+        if len(small) <= self.min_groups:
+            return
+        similarity = np.maximum(block_means(scores, labels)[np.ix_(small, small)], 1e-9)
+        np.fill_diagonal(similarity, 0)
+        scale = similarity.sum(axis=1) ** -0.5
+        vectors = np.linalg.eigh(similarity * scale * scale[:, None])[1][:, ::-1] * scale[:, None]
+        for groups in range(self.min_groups, min(self.max_groups, len(small)) + 1):
+            merged = np.arange(labels.max() + 1)
+            merged[small] = len(merged) + kmeans(vectors[:, :groups], groups, seed, starts=10)[0]
+            yield merged[labels]

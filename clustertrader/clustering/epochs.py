@@ -1,0 +1,123 @@
+"""Short-epoch correlation matrices: by sector (Guhr), or in full through their inner products."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+BATCH_NUMBERS = 250_000  # keeps a batch of epochs in the processor's cache
+PAIR_BLOCK_NUMBERS = 40_000_000
+
+
+def _epoch_scores(epochs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Standardise epochs x days x stocks. A stock with a gap, or that does not move, becomes zero."""
+    centred = epochs - epochs.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("eds,eds->es", centred, centred))
+    moving = lengths > 1e-12
+    centred /= np.where(moving, lengths, np.inf)[:, None, :]
+    return np.nan_to_num(centred, copy=False), moving
+
+
+def _power_map(correlations: np.ndarray, exponent: float) -> np.ndarray:
+    if exponent:
+        correlations *= np.abs(correlations) ** correlations.dtype.type(exponent)
+    return correlations
+
+
+def _epochs(log_returns: np.ndarray, days: int) -> np.ndarray:
+    return sliding_window_view(log_returns, days, axis=0).transpose(0, 2, 1)
+
+
+def guhr_matrices(
+    log_returns: np.ndarray, sectors: np.ndarray, days: int = 20, exponent: float = 0.0, size: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each epoch's mean correlation between sectors, self-correlations left out, and over all pairs.
+
+    `log_returns` is days x stocks, NaN where missing; `sectors` are whole numbers from 0. A block
+    without pairs takes the epoch's overall mean. `exponent` is the power map's epsilon. `size` is
+    the number of sectors, where the last may have no stock.
+    """
+    members = np.eye(size or sectors.max() + 1)[sectors]
+    if exponent:
+        sums, moving = _mapped_block_sums(log_returns, members, days, exponent)
+    else:
+        sums, moving = _block_sums(log_returns, members, days)
+    sizes = moving @ members
+    selves = sizes[:, :, None] * np.eye(members.shape[1])
+    sums, pairs = sums - selves, sizes[:, :, None] * sizes[:, None, :] - selves
+    overall = sums.sum(axis=(1, 2)) / np.maximum(pairs.sum(axis=(1, 2)), 1)
+    return np.where(pairs > 0, sums / np.maximum(pairs, 1), overall[:, None, None]), overall
+
+
+def _block_sums(log_returns: np.ndarray, members: np.ndarray, days: int) -> tuple[np.ndarray, np.ndarray]:
+    """Correlation is linear in the standardised returns, so those can be summed by sector first."""
+    count = len(log_returns) - days + 1
+    totals = np.empty((count, days, members.shape[1]))
+    moving = np.empty((count, len(members)), bool)
+    for sector, stocks in enumerate(members.T > 0):
+        raw = log_returns[:, stocks]
+        filled = np.nan_to_num(raw)
+        epochs = _epochs(filled, days)
+        squares = _rolling_sum(filled * filled, days)
+        spread = squares - _rolling_sum(filled, days) ** 2 / days
+        # Running sums leave a little rounding where a stock stands still; real variation is far above it.
+        usable = spread > 1e-11
+        if np.isnan(raw).any():
+            usable &= _rolling_sum(np.isnan(raw), days) == 0
+        scale = np.where(usable, spread, np.inf) ** -0.5
+        totals[:, :, sector] = (epochs @ scale[:, :, None])[:, :, 0]
+        moving[:, stocks] = usable
+    totals -= totals.mean(axis=1, keepdims=True)
+    return totals.transpose(0, 2, 1) @ totals, moving
+
+
+def _rolling_sum(values: np.ndarray, days: int) -> np.ndarray:
+    running = np.cumsum(values, axis=0)
+    sums = running[days - 1 :].copy()
+    sums[1:] -= running[:-days]
+    return sums
+
+
+def _mapped_block_sums(
+    log_returns: np.ndarray, members: np.ndarray, days: int, exponent: float
+) -> tuple[np.ndarray, np.ndarray]:
+    sums, moving = [], []
+    members = members.astype("float32")
+    for epoch in _epochs(log_returns, days):
+        scores, moved = _epoch_scores(epoch[None])
+        single = scores[0].astype("float32")
+        sums.append(members.T @ _power_map(single.T.copy() @ single, exponent) @ members)
+        moving.append(moved[0])
+    return np.array(sums, float), np.array(moving)
+
+
+def pearson_inner_products(log_returns: np.ndarray, days: int = 20, exponent: float = 0.0) -> np.ndarray:
+    """Epochs x epochs: the sum over pairs of stocks of the product of two epochs' correlations.
+
+    The matrices themselves are never held: a block of pairs is made, used and dropped.
+    """
+    from scipy.linalg.blas import ssyrk
+
+    epochs = _epochs(log_returns, days)
+    count, _, stocks = epochs.shape
+    scores = np.empty((count, stocks, days), "float32")
+    step = max(1, BATCH_NUMBERS // (days * stocks))
+    for first in range(0, count, step):
+        scores[first : first + step] = _epoch_scores(epochs[first : first + step])[0].transpose(0, 2, 1)
+    products = np.zeros((count, count))
+    height = max(1, PAIR_BLOCK_NUMBERS // (count * stocks))
+    for top in range(0, stocks, height):
+        block = scores[:, top : top + height] @ scores[:, top:].transpose(0, 2, 1)
+        block *= np.triu(np.ones(block.shape[1:], "float32"), 1)
+        products += ssyrk(1.0, _power_map(block, exponent).reshape(count, -1).T, trans=1)
+    products += np.triu(products, 1).T
+    return products
+
+
+def mean_pearson_matrix(log_returns: np.ndarray, chosen: np.ndarray, days: int, exponent: float) -> np.ndarray:
+    """The mean stocks x stocks matrix of the `chosen` epochs; each pair over the epochs in which both move."""
+    epochs, size = _epochs(log_returns, days), log_returns.shape[1]
+    total, moving = np.zeros((size, size)), np.zeros((len(chosen), size), "float32")
+    for position, epoch in enumerate(chosen):
+        scores, moved = _epoch_scores(epochs[epoch][None])
+        single, moving[position] = scores[0].astype("float32"), moved[0]
+        total += _power_map(single.T.copy() @ single, exponent)
+    return total / np.maximum(moving.T @ moving, 1)

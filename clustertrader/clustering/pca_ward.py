@@ -1,0 +1,71 @@
+"""Ward's linkage on principal-component loadings, over a whole period or over sub-periods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from clustertrader.clustering import ward
+from clustertrader.clustering.correlation import principal_components, standardise
+from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, check_cluster_count
+from clustertrader.errors import InputError
+from clustertrader.market.checks import runs_of
+from clustertrader.parameters import Count
+
+
+@dataclass(kw_only=True)
+class PCAWard(Engine):
+    """Log returns; unit eigenvectors with eigenvalue above 1 (Kaiser); Euclidean distance; Ward."""
+
+    k: Count | Literal["elbow", "silhouette", "gap"] = 11
+    max_k: Annotated[int, msgspec.Meta(ge=3)] = 20
+    zero_run: Annotated[int, msgspec.Meta(ge=0)] = 10
+    """A stock with this many zero returns in a row is illiquid, and gets the label -1. 0 keeps all."""
+
+    def distances(self, log_returns: np.ndarray) -> np.ndarray:
+        """Condensed distances between stocks."""
+        from scipy.spatial.distance import pdist
+
+        values, vectors = principal_components(standardise(log_returns))
+        self.eigenvalues_, self.components_ = values, max(1, int(np.count_nonzero(values > 1)))
+        return pdist(vectors[:, : self.components_])
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        from scipy.cluster.hierarchy import linkage
+
+        liquid = np.ones(sample.stocks, bool)
+        if self.zero_run:
+            columns, _, lengths = runs_of(sample.returns == 0)
+            liquid[columns[lengths >= self.zero_run]] = False
+        if liquid.sum() < 2:
+            raise InputError(f"Too few stocks: {liquid.sum()} lack {self.zero_run} zero returns in a row (zero_run).")
+        # A residual can fall below -100%, where a log return does not exist.
+        self.distances_ = self.distances(np.log1p(np.maximum(sample.returns[:, liquid], -0.99)))
+        self.linkage_ = linkage(self.distances_, "ward")
+        if isinstance(self.k, int):
+            self.k_ = check_cluster_count(self.k, int(liquid.sum()))
+        else:
+            self.k_ = ward.choose_count(self.distances_, self.linkage_, self.k, self.max_k, seed)
+        labels = np.full(sample.stocks, UNCLUSTERED)
+        labels[liquid] = ward.cut(self.linkage_, self.k_)
+        return labels
+
+    def cluster_seeds(self, sample: Sample, seeds: Sequence[int]) -> list[np.ndarray]:
+        if self.k == "gap":
+            return super().cluster_seeds(sample, seeds)
+        return [self.cluster(sample, 0)] * len(seeds)
+
+
+@dataclass(kw_only=True)
+class PCAWardSubperiods(PCAWard):
+    """As pca-ward, on the harmonic mean of the 12 distances from halves, thirds and sevenths."""
+
+    def distances(self, log_returns: np.ndarray) -> np.ndarray:
+        if len(log_returns) < 21:
+            raise InputError(f"Too little history: sevenths need 21 days, but the window has {len(log_returns)}.")
+        periods = [period for parts in (2, 3, 7) for period in np.array_split(log_returns, parts)]
+        closeness = sum(1 / (PCAWard.distances(self, period) + 1e-10) for period in periods)
+        super().distances(log_returns)  # leaves the whole period's spectrum on the engine
+        return np.asarray(len(periods) / closeness)

@@ -1,0 +1,46 @@
+"""How well a partition separates stocks, and how far two partitions agree."""
+
+import numpy as np
+import pandas as pd
+
+
+def block_means(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Mean correlation between each two clusters, self-correlations left out; NaN within a singleton.
+
+    `scores` are standardised returns and `labels` run from 0 without holes. Summing the scores by
+    cluster first avoids the stocks x stocks matrix.
+    """
+    members = np.eye(labels.max() + 1)[labels]
+    sizes, totals = members.sum(axis=0), scores @ members
+    sums = totals.T @ totals - np.diag(np.einsum("ij,ij->j", scores, scores) @ members)
+    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    return sums / np.where(pairs > 0, pairs, np.nan)
+
+
+def intra_inter(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """Mean correlation within and between clusters, each cluster or pair counting once (DynMSA eq. 2, 3).
+
+    Singletons count between but not within. NaN where there is nothing to average.
+    """
+    means = block_means(scores, np.unique(labels, return_inverse=True)[1])
+    within = np.diag(means)[~np.isnan(np.diag(means))]
+    between = means[np.triu_indices(len(means), 1)]
+    return float(within.mean()) if len(within) else np.nan, float(between.mean()) if len(between) else np.nan
+
+
+def separation(scores: np.ndarray, labels: np.ndarray) -> float:
+    """Intra minus inter. One cluster, or nothing but singletons, cannot win."""
+    intra, inter = intra_inter(scores, labels)
+    return -np.inf if np.isnan(intra - inter) else intra - inter
+
+
+def mean_peer_correlation(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each stock's mean correlation with the others in its cluster; zero for a singleton."""
+    totals = scores @ np.eye(labels.max() + 1)[labels]
+    peers = np.bincount(labels)[labels] - 1
+    return np.where(peers, np.einsum("ij,ij->j", scores, totals[:, labels] - scores) / np.maximum(peers, 1), 0)
+
+
+def purity(labels: np.ndarray, classes: np.ndarray) -> float:
+    """The share of stocks that are in their cluster's commonest class."""
+    return float(pd.crosstab(np.asarray(labels), np.asarray(classes)).max(axis=1).sum() / len(labels))

@@ -1,0 +1,138 @@
+"""Engines that embed the correlation graph by eigenvectors and then run k-means.
+
+A+ and A- are the positive and negative parts of the correlation matrix, D their degrees, L = D - A
+and N = D^(-1/2) A D^(-1/2). Each problem is restated so that the wanted eigenvalues are the largest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustertrader.clustering.correlation import CountRule, count_clusters, standardise
+from clustertrader.clustering.eigen import SignedGraph, top_eigenpairs
+from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
+from clustertrader.clustering.kmeans import kmeans
+from clustertrader.parameters import Count, Positive, Share
+
+# Dividing by an eigenvalue near zero would let one coordinate drown all the others.
+SMALLEST_DIVISOR = 0.05
+
+
+@dataclass(kw_only=True)
+class EmbeddingEngine(Engine):
+    """Subclasses write `eigenpairs`."""
+
+    k: Count | CountRule = "mp"
+    """A count; "mp" for the eigenvalues above the Marchenko-Pastur edge; or "variance"."""
+    variance: Share = 0.9
+    """With ``k="variance"``, the count of eigenvalues that explains this share."""
+    n_init: Count = 1
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The method's eigenvalues, and its eigenvectors as stocks x dimensions."""
+        raise NotImplementedError
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        return 1 / np.maximum(np.abs(values), SMALLEST_DIVISOR)
+
+    def cluster_seeds(self, sample: Sample, seeds: Sequence[int]) -> list[np.ndarray]:
+        if isinstance(self.k, int):
+            k = check_cluster_count(self.k, sample.stocks)
+        else:
+            scores = sample.scores if sample.count_returns is None else standardise(sample.count_returns)
+            k = count_clusters(scores, self.k, self.variance)
+        if k == 1:
+            return [np.zeros(sample.stocks, int) for _ in seeds]
+        self.k_ = k
+        self.eigenvalues_, vectors = self.eigenpairs(SignedGraph(sample.scores), k)
+        self.embedding_ = vectors * self.weights(self.eigenvalues_)
+        return [kmeans(self.embedding_, k, seed, self.n_init)[0] for seed in seeds]
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        return self.cluster_seeds(sample, [seed])[0]
+
+
+@dataclass(kw_only=True)
+class Spectral(EmbeddingEngine):
+    """Top k eigenvectors of N for the absolute correlations, each times its eigenvalue."""
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        scale = (graph.positive_degrees + graph.negative_degrees) ** -0.5
+
+        def pencil(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            scaled = vectors * scale
+            return (graph.signed(scaled) + 2 * graph.negative(scaled)) * scale, vectors
+
+        return top_eigenpairs(pencil, graph, k)
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+
+@dataclass(kw_only=True)
+class Laplacian(EmbeddingEngine):
+    """Bottom k eigenvectors of I - N+ + N-, each divided by its eigenvalue."""
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        parts = graph.normalised_parts()
+        values, vectors = top_eigenpairs(lambda rows: (np.subtract(*parts(rows)), rows), graph, k)
+        return 1 - values, vectors
+
+
+@dataclass(kw_only=True)
+class LaplacianSym(EmbeddingEngine):
+    """Bottom k eigenvectors of Kunegis's signed Laplacian I - D^(-1/2) C D^(-1/2), D from absolute weights."""
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        scale = (graph.positive_degrees + graph.negative_degrees) ** -0.5
+        # Past the rank of C every eigenvalue is 1, and its eigenvectors are arbitrary.
+        count = min(k, len(graph.scores) - 1)
+        values, vectors = top_eigenpairs(lambda rows: (graph.signed(rows * scale) * scale, rows), graph, count)
+        return 1 - values, vectors
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        return np.ones_like(values)
+
+
+@dataclass(kw_only=True)
+class LaplacianRW(LaplacianSym):
+    """Bottom k eigenvectors of Kunegis's random-walk signed Laplacian I - D^(-1) C."""
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        values, vectors = super().eigenpairs(graph, k)
+        return values, vectors / np.sqrt(graph.positive_degrees + graph.negative_degrees)[:, None]
+
+
+@dataclass(kw_only=True)
+class Sponge(EmbeddingEngine):
+    """Bottom k-1 of (L+ + tau D-) v = e (L- + tau D+) v, each divided by its eigenvalue."""
+
+    tau: Positive = 1.0
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        diagonal = graph.negative_degrees + self.tau * graph.positive_degrees
+        scale = diagonal**-0.5
+        tilt = (self.tau - 1) * (graph.positive_degrees - graph.negative_degrees) / diagonal
+
+        def pencil(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            scaled = vectors * scale
+            return graph.signed(scaled) * scale + tilt * vectors, vectors - graph.negative(scaled) * scale
+
+        values, vectors = top_eigenpairs(pencil, graph, k - 1)
+        return 1 - values, vectors * scale[:, None]
+
+
+@dataclass(kw_only=True)
+class SpongeSym(Sponge):
+    """Bottom k-1 of ((1 + tau) I - N+) v = e ((1 + tau) I - N-) v, each divided by its eigenvalue."""
+
+    def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
+        parts, shift = graph.normalised_parts(), 1 + self.tau
+
+        def pencil(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            plus, minus = parts(vectors)
+            return (plus - minus) / shift, vectors - minus / shift
+
+        values, vectors = top_eigenpairs(pencil, graph, k - 1)
+        return 1 - values, vectors / np.sqrt(shift)

@@ -1,0 +1,1 @@
+"""From target weights to fills: the order plan, the ledger, the feeds and the brokers."""

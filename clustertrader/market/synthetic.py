@@ -1,0 +1,48 @@
+"""A seeded, made-up market for the demo, tests and benchmarks."""
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.market.market import Market
+
+SECTORS = ("Energy", "Materials", "Industry", "Consumer", "Health", "Finance", "Technology", "Utilities")
+
+
+def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0) -> Market:
+    """Prices driven by a market and sector factors, with a crisis, listings and delistings.
+
+    Every tenth stock moves with another sector than its label says, which clustering can discover.
+    Returns are independent from day to day, so no strategy has a real edge here.
+    """
+    random = np.random.default_rng(seed)
+    days = round(252 * years)
+    dates = pd.date_range("2000-01-03", periods=days * 7 // 5 + 7)
+    dates = dates[dates.dayofweek < 5][:days]
+    tickers = [f"SYN{number:04d}" for number in range(stocks)]
+    labelled = np.arange(stocks) % len(SECTORS)
+    driving = np.where(np.arange(stocks) % 10 == 9, (labelled + 3) % len(SECTORS), labelled)
+
+    crisis = np.abs(np.arange(days) - 0.6 * days) < 25
+    market = np.where(crisis, random.normal(-0.005, 0.028, days), random.normal(0.0006, 0.008, days))
+    sector_moves = random.normal(0, 0.008, (days, len(SECTORS)))
+    returns = random.standard_normal((days, stocks)) * random.uniform(0.007, 0.02, stocks)
+    returns += np.outer(market, random.uniform(0.6, 1.4, stocks)) + sector_moves[:, driving]
+    close = random.uniform(20, 200, stocks) * np.cumprod(1 + returns, axis=0)
+    # The open has seen part of the day's move, with noise that keeps the rest of it unpredictable.
+    overnight = 0.2 * returns + 0.4 * returns.std(axis=0) * random.standard_normal((days, stocks))
+    opens = close / (1 + returns) * (1 + overnight)
+
+    fate, event = random.random(stocks), random.integers(days // 10, days - days // 10, stocks)
+    first, last = np.where(fate < 0.06, event, 0), np.where(fate > 0.94, event, days)
+    rows = np.arange(days)[:, None]
+    listed = (first <= rows) & (rows < last)
+    made = Market(
+        pd.DataFrame(np.where(listed, close, np.nan), dates, tickers),
+        pd.DataFrame(np.where(listed, opens, np.nan), dates, tickers),
+        sectors=dict(zip(tickers, np.array(SECTORS)[labelled].tolist(), strict=True)),
+        membership=pd.DataFrame(listed, dates, tickers),
+        calendar="weekdays",
+        synthetic=True,
+    )
+    made.recipe = {"stocks": stocks, "years": years, "seed": seed}
+    return made

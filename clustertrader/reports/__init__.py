@@ -1,0 +1,1 @@
+"""Results, their metrics and statistics, and the pages and files that show them."""

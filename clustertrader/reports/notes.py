@@ -1,0 +1,70 @@
+"""The caveats that go with a result, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from clustertrader.market import Market
+
+if TYPE_CHECKING:
+    from clustertrader.reports.result import Result
+
+FULL_COVERAGE = 0.95
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def survivorship(coverage: dict[str, float] | None) -> str:
+    bias = "the universe is a survivors' list, which flatters both the strategy and the benchmark"
+    if coverage is None:
+        return f"There is no membership table, so the share of index members with prices is unknown and {bias}."
+    by_year = ", ".join(f"{year} {int(share * 1000) / 10:g}%" for year, share in coverage.items())
+    verdict = f" That is below {FULL_COVERAGE:.0%}, so {bias}." if min(coverage.values()) < FULL_COVERAGE else ""
+    return f"Index members with prices: {by_year}.{verdict}"
+
+
+def market_notes(market: Market, spec: str = "") -> list[str]:
+    notes = []
+    if market.synthetic:
+        notes.append("The market is synthetic: these figures show the tool, and say nothing about real returns.")
+    if market.sectors is None and "engine=dynmsa" in spec:
+        notes.append("There is no sector table, so DynMSA started from pca-ward groups.")
+    if market.sessions_per_year != 252:
+        notes.append(f"Prices move on every day of the week, so a year counts {market.sessions_per_year} sessions.")
+    return notes
+
+
+def write_notes(result: Result) -> list[str]:
+    journal, decisions = result.books.journal, result.decisions
+    notes = market_notes(result.market, result.spec or "")
+    if journal.bankrupt:
+        notes.append(f"Bankrupt: equity fell to zero or below on {result.returns.index[-1]:%Y-%m-%d}, ending the run.")
+    if result.settings["fill"] == "same-close":
+        notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
+    notes.append(survivorship(result.coverage))
+    if decisions.stale:
+        names = result.market.tickers[sorted(decisions.stale)].tolist()
+        notes.append(f"Left out of clustering on some dates, for stale prices or by the engine: {some(names)}.")
+    if decisions.short_of_stocks:
+        notes.append(f"{decisions.short_of_stocks} decisions had fewer eligible stocks than the strategy asks for.")
+    if journal.unfilled_value or journal.delayed_orders:
+        share = journal.unfilled_value / (journal.unfilled_value + result.books.account["traded"].sum() or 1)
+        notes.append(
+            f"{share:.2%} of the value ordered was not filled, for want of cash or of a price; "
+            f"{journal.delayed_orders} orders had to wait, and {journal.dropped_orders} never filled."
+        )
+    suspects = result.suspect_prices
+    if len(suspects):
+        largest = suspects.loc[suspects["effect"].abs().sort_values(ascending=False).index]
+        listed = [
+            f"{row.ticker} {row.date:%Y-%m-%d} ({row.move:+.0%}, {row.kind}?, effect {row.effect:+.2%})"
+            for row in largest.itertuples()
+        ]
+        notes.append(
+            f"Suspect prices in stocks held: {len(suspects)}, which together add {suspects['effect'].sum():+.2%} "
+            f"to the return. Real crashes look the same. {some(listed, 3)}."
+        )
+    return notes

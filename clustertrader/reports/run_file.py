@@ -1,0 +1,71 @@
+"""run.toml: all that repeats a run."""
+
+import tomllib
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from clustertrader import __version__
+from clustertrader.errors import InputError
+from clustertrader.files import fingerprint
+from clustertrader.market import Market, ReadOptions
+
+FORMAT_VERSION = 1
+LIBRARIES = ("backtrader", "numpy", "pandas", "scipy", "scikit-learn", "igraph", "leidenalg", "quantstats")
+PATH_KEYS = ("prices", "opens", "sectors", "membership", "factors", "index")
+
+
+class RunFile(msgspec.Struct, forbid_unknown_fields=True):
+    format_version: int = FORMAT_VERSION
+    strategy: str | None = None
+    strategies: list[str] | None = None
+    data: dict[str, Any] = {}
+    """The arguments of `load_market`. A relative path starts from the file's own folder."""
+    settings: dict[str, Any] = {}
+    study: dict[str, Any] = {}
+    """The options of `compare` or `sweep`."""
+    hashes: dict[str, str] = {}
+    versions: dict[str, str] = {}
+
+    def changed_inputs(self, market: Market) -> list[str]:
+        """The roles whose file is the recorded one, but no longer has the recorded content."""
+        return [
+            role
+            for role, path in market.sources.items()
+            if str(path) == self.data.get(role) and self.hashes.get(role) not in (None, fingerprint(path))
+        ]
+
+
+def read_run_file(path: Path) -> RunFile:
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if content.get("format_version", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
+            raise ValueError(f"format {content['format_version']} needs a newer clustertrader")
+        run = msgspec.convert(content, RunFile)
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is not a usable run file: {getattr(error, 'strerror', None) or error}.") from error
+    for key in run.data.keys() & set(PATH_KEYS):
+        located = path.parent.absolute() / Path(str(run.data[key])).expanduser()
+        if key != "index" or located.exists():  # an index may be a ticker
+            run.data[key] = str(located)
+    return run
+
+
+def describe_run(market: Market, settings: dict[str, Any], **fields: Any) -> str:
+    """The text of run.toml."""
+    plain = ReadOptions().get_params()
+    data = {role: str(path) for role, path in market.sources.items()}
+    data |= {key: value for key, value in market.options.get_params().items() if value != plain[key]}
+    data |= {key: value for key, value in (("index", market.index_ticker), ("calendar", market.calendar)) if value}
+    content = {
+        "format_version": FORMAT_VERSION,
+        **{key: value for key, value in fields.items() if value is not None},
+        "data": data | ({"synthetic": market.recipe} if market.recipe else {}),
+        "settings": {key: value for key, value in settings.items() if value is not None and key != "jobs"},
+        "hashes": {role: fingerprint(path) for role, path in market.sources.items()},
+        "versions": {"clustertrader": __version__, **{name: version(name) for name in LIBRARIES}},
+    }
+    return tomli_w.dumps(content)

@@ -1,0 +1,61 @@
+"""A command's options, laid over its run.toml."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import click
+
+from clustertrader.errors import InputError
+from clustertrader.files import check_output_folder
+from clustertrader.market import Market, ReadOptions, load_market, synthetic_market
+from clustertrader.parameters import defaults_of, parse_pairs, reject_unknown
+from clustertrader.reports.run_file import PATH_KEYS, RunFile, read_run_file
+
+DATA_KEYS = (*PATH_KEYS, "calendar", *defaults_of(ReadOptions))
+
+
+class Inputs:
+    """`data` holds the arguments of `load_market`; `settings` holds every other option that was given."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        given = {key: value for key, value in options.items() if value is not None and value != ()}
+        self.config: Path | None = given.pop("config", None)
+        self.file = read_run_file(self.config) if self.config else RunFile()
+        reject_unknown(self.file.data, [*DATA_KEYS, "synthetic"], f"key under [data] in {self.config}")
+        if "columns" in given:
+            given["columns"] = parse_pairs(",".join(given["columns"]))
+        self.data = self.file.data | {key: given.pop(key) for key in DATA_KEYS if key in given}
+        self.settings = self.file.settings | given
+
+    def strategy(self, spec: str | None) -> str:
+        spec = spec or self.file.strategy
+        if spec is None:
+            raise InputError("Name a strategy, such as statarb. `clustertrader list` shows them all.")
+        return spec
+
+    def study(self, **given: Any) -> dict[str, Any]:
+        """The options of `compare` or `sweep`: those given, else those that the run.toml has."""
+        chosen = {key: self.file.study.get(key) if value is None else value for key, value in given.items()}
+        return {key: value for key, value in chosen.items() if value is not None}
+
+    def only(self, *names: str) -> dict[str, Any]:
+        """Some of the settings: a run.toml may hold others, which this command has no use for."""
+        return {name: self.settings[name] for name in names if name in self.settings}
+
+    @cached_property
+    def market(self) -> Market:
+        data = dict(self.data)
+        recipe = data.pop("synthetic", None)
+        if "prices" not in data and recipe is None:
+            raise InputError("Pass --prices, or --config with a run.toml that names them.")
+        market = load_market(**data) if "prices" in data else synthetic_market(**recipe)
+        market.protected = (self.config,) if self.config else ()
+        for role in self.file.changed_inputs(market):
+            click.echo(f"Note: {market.sources[role]} has changed since {self.config} was written.", err=True)
+        return market
+
+    def market_for(self, out: Path) -> Market:
+        """The market, once it is clear that `out` can take the results."""
+        check_output_folder(out, self.market.input_paths)
+        return self.market

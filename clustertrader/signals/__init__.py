@@ -1,0 +1,26 @@
+"""Signals: windows in, target weights out."""
+
+from clustertrader.signals.basic import Contrarian, EqualWeight, FixedWeights
+from clustertrader.signals.catalog import SIGNALS, make_signal
+from clustertrader.signals.risk import ClusterRisk
+from clustertrader.signals.selection import Bottom, Selection, Top
+from clustertrader.signals.signal import ClusterSignal, Decision, Signal
+from clustertrader.signals.statarb import StatArb, StatArbCartea, StatArbSteady
+
+__all__ = [
+    "SIGNALS",
+    "Bottom",
+    "ClusterRisk",
+    "ClusterSignal",
+    "Contrarian",
+    "Decision",
+    "EqualWeight",
+    "FixedWeights",
+    "Selection",
+    "Signal",
+    "StatArb",
+    "StatArbCartea",
+    "StatArbSteady",
+    "Top",
+    "make_signal",
+]

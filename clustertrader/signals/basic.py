@@ -1,0 +1,95 @@
+"""Signals that need no clusters."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.errors import InputError
+from clustertrader.market import Lookback, Window
+from clustertrader.market.calendar import to_days
+from clustertrader.signals.signal import Decision, Signal
+from clustertrader.signals.weighting import contrarian_weights
+
+
+@dataclass(kw_only=True)
+class EqualWeight(Signal):
+    """Every eligible stock in equal parts, monthly. This is also the benchmark."""
+
+    def weights(self, window: Window) -> np.ndarray:
+        return np.full(len(window.columns), 1 / len(window.columns))
+
+
+@dataclass(kw_only=True)
+class Contrarian(Signal):
+    """Daily: long the stocks that lagged the market's last return, short those that beat it."""
+
+    schedule = "daily"
+    min_stocks = 2
+
+    @property
+    def lookback(self) -> Lookback:
+        return Lookback(days=1)
+
+    def weights(self, window: Window) -> np.ndarray:
+        market, risk_free = window.factor_returns(["Mkt-RF", "RF"])[-1]
+        lead = np.where(window.close_values[-2] > 0, window.return_values[-1] - risk_free - market, 0)
+        return contrarian_weights(lead, np.zeros(len(lead), int))
+
+
+class FixedWeights(Signal):
+    """Replays a frame of target weights: a row per decision date, a column per ticker.
+
+    A blank is zero, and a wholly blank row is no decision. A date without a session takes the next one.
+    """
+
+    schedule = "daily"
+    min_stocks = 0
+
+    def __init__(self, weights: pd.DataFrame) -> None:
+        if not isinstance(weights, pd.DataFrame) or weights.index.dtype.kind in "iuf":
+            raise InputError("FixedWeights takes a DataFrame with dates as its index and tickers as its columns.")
+        try:
+            dates = pd.to_datetime(weights.index, format="ISO8601").tz_localize(None)
+            values = weights.to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"FixedWeights needs numbers by date: {str(error).splitlines()[0]}") from error
+        rows = np.argsort(dates, kind="stable")
+        if not np.isfinite(values).all():
+            if np.isinf(values).any():
+                raise InputError("FixedWeights holds an infinite weight.")
+            rows, values = rows[~np.isnan(values[rows]).all(axis=1)], np.nan_to_num(values)
+        self._days: list[int] = to_days(dates[rows]).tolist()
+        self._tickers = pd.Index([str(ticker).strip() for ticker in weights.columns.tolist()], dtype=object)
+        if not self._days or len(set(self._days)) < len(rows) or self._tickers.has_duplicates:
+            raise InputError("FixedWeights needs at least one row, and each date and ticker only once.")
+        self._values = values[rows]
+        self._aligned: tuple[pd.Index | None, np.ndarray] = (None, self._values)
+
+    def first_day(self) -> int:
+        return self._days[0]
+
+    def is_due(self, window: Window, previous: Decision) -> bool:
+        return self._days[bisect_right(self._days, window.day) - 1] > previous.day
+
+    def full_weights(self, window: Window) -> np.ndarray:
+        tickers = window.all_tickers
+        if self._aligned[0] is not tickers:
+            self._aligned = tickers, self._along(tickers)
+        return self._aligned[1][bisect_right(self._days, window.day) - 1]
+
+    def _along(self, tickers: pd.Index) -> np.ndarray:
+        if self._tickers.equals(tickers):
+            return np.ascontiguousarray(self._values)
+        absent = ~self._tickers.isin(tickers)
+        unknown = self._tickers[absent][self._values[:, absent].any(axis=0)]
+        if len(unknown):
+            raise InputError(f"FixedWeights holds {', '.join(unknown[:5])}, for which there are no prices.")
+        columns = self._tickers.get_indexer(tickers)
+        aligned = self._values.take(columns, axis=1)
+        aligned[:, columns < 0] = 0
+        return aligned
+
+    def weights(self, window: Window) -> np.ndarray:
+        return self.full_weights(window)[window.columns]

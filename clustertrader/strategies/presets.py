@@ -1,0 +1,79 @@
+"""Named strategies, whose backtrader parameters are those of their signals."""
+
+from typing import Any
+
+from clustertrader import signals
+from clustertrader.parameters import defaults_of
+from clustertrader.signals.catalog import build_signal
+from clustertrader.strategies.signal_strategy import SignalStrategy
+
+
+def _parameters(name: str) -> tuple[tuple[str, Any], ...]:
+    defaults = defaults_of(signals.SIGNALS.find(name))
+    # Declared so that optstrategy's results show it. The engine's other parameters pass through as well.
+    return (*defaults.items(), *([("k", None)] if "engine" in defaults else []))
+
+
+class Preset(SignalStrategy):
+    signal_name = ""
+
+    def make_signal(self, others: dict[str, Any]) -> signals.Signal:
+        values = {name: getattr(self.p, name) for name, _ in _parameters(self.signal_name)}
+        if values.get("k") is None:
+            values.pop("k", None)
+        return build_signal(self.signal_name, values | others)
+
+
+class EqualWeight(Preset):
+    """See `signals.EqualWeight`."""
+
+    signal_name = "equal-weight"
+
+
+class Contrarian(Preset):
+    """See `signals.Contrarian`."""
+
+    signal_name = "contrarian"
+
+
+class DynMSA(Preset):
+    """See `signals.Selection`."""
+
+    signal_name = "dynmsa-bottom"
+    params = _parameters(signal_name)
+
+
+class StatArb(Preset):
+    """See `signals.StatArb`."""
+
+    signal_name = "statarb"
+    params = _parameters(signal_name)
+
+
+class StatArbCartea(Preset):
+    """See `signals.StatArbCartea`."""
+
+    signal_name = "statarb-cartea"
+    params = _parameters(signal_name)
+
+
+class StatArbSteady(Preset):
+    """See `signals.StatArbSteady`."""
+
+    signal_name = "statarb-steady"
+    params = _parameters(signal_name)
+
+
+class ClusterRisk(Preset):
+    """See `signals.ClusterRisk`."""
+
+    signal_name = "cluster-risk"
+    params = _parameters(signal_name)
+
+
+def strategy_class(signal: signals.Signal) -> type[SignalStrategy]:
+    """The class that a user would add to Cerebro for this signal."""
+    if isinstance(signal, signals.Selection):
+        return DynMSA
+    by_name = {preset.signal_name: preset for preset in Preset.__subclasses__() if preset.__module__ == __name__}
+    return by_name.get(signals.SIGNALS.name_of(signal), SignalStrategy)
