@@ -1,58 +1,104 @@
 """Spreading independent tasks over cores, with a progress bar on terminals."""
 
+import signal
+import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-# Workers take most of a second to start, so shorter jobs finish sooner without them.
-WORTH_WORKERS_SECONDS = 1.5
+# A worker takes most of a second to start, so shorter jobs finish as soon without one.
+WORTH_WORKERS_SECONDS = 1.2
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def with_progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Iterate, drawing a bar on standard error where that is a terminal."""
+    if not sys.stderr.isatty():
+        return iter(items)
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        return iter(items)
-    return iter(track(items, description, total=total, console=console, transient=True))
+    return iter(track(items, description, total=total, console=Console(stderr=True), transient=True))
 
 
-def worker_count(jobs: int | None) -> int:
+class Workers:
+    """This machine's cores. This process is one of the `jobs`; None uses all once the work proves long."""
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.jobs = jobs
+
+    def map(self, task: Callable[[Item], Output], items: Sequence[Item], description: str) -> list[Output]:
+        """`task` of each item, in order."""
+        outputs = dict(with_progress(self.as_finished(task, items), description, len(items)))
+        return [outputs[position] for position in range(len(items))]
+
+    def as_finished(self, task: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[tuple[int, Output]]:
+        """Each item's position and output, as they come."""
+        jobs, waiting = self.jobs, deque(enumerate(items))
+        while waiting and (jobs in (None, 1) or len(waiting) == 1):
+            position, item = waiting.popleft()
+            started = time.perf_counter()
+            output = task(item)
+            seconds = time.perf_counter() - started
+            yield position, output
+            # The first task pays for imports, so it says little about the rest unless it is long.
+            if jobs is None and (seconds * len(waiting) if position else seconds) > WORTH_WORKERS_SECONDS:
+                jobs = all_cores()
+        if waiting:
+            yield from _with_workers(task, waiting, min(jobs or 1, len(waiting)) - 1)
+
+
+def all_cores() -> int:
     from joblib import cpu_count
 
-    return jobs or cpu_count()
+    return int(cpu_count())
 
 
-def parallel_map(
-    task: Callable[[Item], Output], items: Sequence[Item], jobs: int | None, description: str
-) -> Iterator[Output]:
-    """`task` of each item, in order. With ``jobs=None`` all cores are used once the work proves long."""
-    return with_progress(_outputs(task, items, jobs), description, len(items))
+def _leave_interrupts_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _outputs(task: Callable[[Item], Output], items: Sequence[Item], jobs: int | None) -> Iterator[Output]:
-    from joblib import Parallel, delayed
+def _with_workers(
+    task: Callable[[Any], Output], waiting: deque[tuple[int, Any]], workers: int
+) -> Iterator[tuple[int, Output]]:
+    from joblib.externals.loky import get_reusable_executor
 
-    workers = worker_count(jobs)
-    for done, item in enumerate(items):
-        left = len(items) - done
-        if workers > 1 and left > 1 and jobs is not None:
-            break
-        started = time.perf_counter()
-        output = task(item)
-        seconds = time.perf_counter() - started
-        yield output
-        # The first task pays for imports, so it says little about the rest unless it is long.
-        foreseen = seconds * (left - 1) if done or seconds > WORTH_WORKERS_SECONDS else 0
-        if workers > 1 and left > 2 and foreseen > WORTH_WORKERS_SECONDS:
-            done += 1
-            break
-    else:
-        return
-    pool = Parallel(n_jobs=min(workers, len(items) - done), return_as="generator")
-    yield from pool(delayed(task)(item) for item in items[done:])
+    pool = get_reusable_executor(workers, initializer=_leave_interrupts_to_parent, env=ONE_THREAD, timeout=20)
+    finished: SimpleQueue[tuple[int, Future[Output]]] = SimpleQueue()
+    left = len(waiting)
+
+    def hand_out() -> None:
+        """One task a worker at a time, so that none queues behind a long one while this process is idle."""
+        with suppress(IndexError):
+            position, item = waiting.popleft()
+            pool.submit(task, item).add_done_callback(lambda future: collect(position, future))
+
+    def collect(position: int, future: Future[Output]) -> None:
+        finished.put((position, future))
+        if not future.cancelled() and future.exception() is None:
+            hand_out()
+
+    try:
+        for _ in range(workers):
+            hand_out()
+        while left:
+            own = None
+            with suppress(IndexError):
+                own = waiting.popleft() if finished.empty() else None
+            if own is None:
+                position, future = finished.get()
+                yield position, future.result()
+            else:
+                yield own[0], task(own[1])
+            left -= 1
+    finally:
+        if left:  # an error or Ctrl-C
+            waiting.clear()
+            pool.shutdown(kill_workers=True)

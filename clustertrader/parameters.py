@@ -29,9 +29,10 @@ class Configurable:
     """Checks a dataclass's fields against their annotations, and follows scikit-learn's protocol."""
 
     def __post_init__(self) -> None:
-        hints = _hints(type(self))
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            value = _checked(field.name, getattr(self, field.name), hints[field.name])
+        owner: Any = type(self)
+        hints = _hints(owner)
+        for field in dataclasses.fields(owner):
+            value = checked(field.name, getattr(self, field.name), hints[field.name])
             object.__setattr__(self, field.name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -44,11 +45,12 @@ class Configurable:
 
 
 @cache
-def _hints(owner: type) -> dict[str, Any]:
+def _hints(owner: Any) -> dict[str, Any]:
     return get_type_hints(owner, include_extras=True)
 
 
-def _checked(name: str, value: Any, hint: Any) -> Any:
+def checked(name: str, value: Any, hint: Any) -> Any:
+    """`value` as the type `hint`, or an error that names it."""
     if getattr(value, "shape", None) == ():  # a numpy scalar, as optstrategy grids hold
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -15,13 +15,13 @@ from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, number_
 from clustertrader.clustering.residuals import ResidualModel, residual_returns
 from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Market, Window
-from clustertrader.parallel import parallel_map
-from clustertrader.parameters import parameters_of
+from clustertrader.parallel import Output, Workers
 
 LabelsByDay = dict[int, dict[int, np.ndarray]]
 """Day, then seed, to a label for each of that day's eligible stocks."""
 
-CHUNKS = 48
+CHUNKS = 80
+SEED_NAMES = ("seed", "random_state")
 
 
 @cache
@@ -43,7 +43,8 @@ class Clusterer:
     @property
     def key(self) -> str:
         """Equal for clusterers that give the same labels."""
-        return repr((type(self.engine), parameters_of(self.engine) or id(self.engine), *list(vars(self).values())[1:]))
+        engine = {name: value for name, value in vars(self.engine).items() if name not in SEED_NAMES}
+        return repr((type(self.engine), vars(self) | {"engine": engine}))
 
     def sample(self, window: Window) -> Sample:
         """The engine's input: the residuals of the stocks that are not stale."""
@@ -62,7 +63,7 @@ class Clusterer:
 
     def fit(self, window: Window, seeds: Sequence[int]) -> tuple[dict[int, np.ndarray], Any]:
         """The labels, and a copy of the engine that holds what it learnt."""
-        live, engine = ~window.stale, copy.deepcopy(self.engine)
+        live, engine = ~window.stale, copy.copy(self.engine)
         labels = np.full((len(seeds), len(live)), UNCLUSTERED, dtype="int16")
         if live.sum() < 3:
             labels[:, live] = 0
@@ -74,8 +75,9 @@ class Clusterer:
                 if type(engine).fit is Engine.fit:
                     found = engine.cluster_seeds(sample, seeds)
                 else:
-                    engines = [copy.deepcopy(engine) for _ in seeds[1:]] + [engine]
+                    engines = [copy.deepcopy(engine) for _ in seeds]  # so that no date can learn from another
                     found = [_fit_foreign(*pair, sample, window) for pair in zip(engines, seeds, strict=True)]
+                    engine = engines[0]
             except InputError as error:
                 raise InputError(f"On {window.date:%Y-%m-%d}: {error}") from error
         for row, numbers in zip(labels, found, strict=True):
@@ -88,27 +90,42 @@ class Clusterer:
         return dict(zip(seeds, labels, strict=True)), engine
 
     def label_rows(
-        self, market: Market, universe: Lookback, rows: Sequence[int], seeds: Sequence[int], jobs: int | None
+        self, market: Market, universe: Lookback, rows: Sequence[int], seeds: Sequence[int], workers: Workers
     ) -> LabelsByDay:
         """Labels for many decision dates, in parallel. No date depends on another."""
-        chunks = [chunk.tolist() for chunk in np.array_split(np.asarray(rows), CHUNKS) if len(chunk)]
-        task = partial(_label_chunk, self, market.without_opens(), universe, seeds)
-        done = parallel_map(task, chunks, jobs, "Clustering")
-        return {day: labels for chunk in done for day, labels in chunk.items()}
+        found = map_windows(partial(self.labels, seeds=seeds), market, rows, self.lookback, universe, workers)
+        return dict(zip(market.days[list(rows)].tolist(), found, strict=True))
 
 
-def _label_chunk(
-    clusterer: Clusterer, market: Market, universe: Lookback, seeds: Sequence[int], rows: Iterable[int]
-) -> LabelsByDay:
-    windows = (Window(market, row, clusterer.lookback, universe) for row in rows)
-    return {window.day: clusterer.labels(window, seeds) for window in windows}
+def map_windows(
+    task: Callable[[Window], Output],
+    market: Market,
+    rows: Sequence[int],
+    lookback: Lookback,
+    universe: Lookback,
+    workers: Workers,
+) -> list[Output]:
+    """`task` of the window at each of `rows`, in order."""
+    market, chunks = market.without_opens(), []
+    for chunk in filter(len, np.array_split(np.asarray(rows), CHUNKS)):
+        # A worker gets only its dates' history, and the year before it, from which a calendar is inferred.
+        history = universe.rows(market, chunk[0])
+        first = 0 if history is None else max(history[0] - 260, 0)
+        chunks.append((market.rows(first, chunk[-1] + 1), (chunk - first).tolist()))
+    done = workers.map(partial(_map_chunk, task, lookback, universe), chunks, "Clustering")
+    return [output for chunk_outputs in done for output in chunk_outputs]
+
+
+def _map_chunk(
+    task: Callable[[Window], Output], lookback: Lookback, universe: Lookback, chunk: tuple[Market, list[int]]
+) -> list[Output]:
+    market, rows = chunk
+    return [task(Window(market, row, lookback, universe)) for row in rows]
 
 
 def _fit_foreign(engine: Any, seed: int, sample: Sample, window: Window) -> Any:
     """Run a user's estimator, which knows only `fit` and `labels_`."""
-    for name in ("seed", "random_state"):
-        if hasattr(engine, name):
-            setattr(engine, name, seed)
+    set_seed(engine, seed)
     dates = window.dates[-len(sample.returns) :]
     returns = pd.DataFrame(sample.returns, dates, pd.Index(sample.tickers), copy=True)
     if "sectors" in inspect.signature(engine.fit).parameters:
@@ -122,5 +139,11 @@ def _fit_foreign(engine: Any, seed: int, sample: Sample, window: Window) -> Any:
 
 def own_seed(engine: Any) -> int | None:
     """A seed set on the engine itself, which outranks the run's."""
-    seeds = (getattr(engine, name, None) for name in ("seed", "random_state"))
+    seeds = (getattr(engine, name, None) for name in SEED_NAMES)
     return next((seed for seed in seeds if isinstance(seed, int)), None)
+
+
+def set_seed(engine: Any, seed: int | None) -> None:
+    for name in SEED_NAMES:
+        if hasattr(engine, name):
+            setattr(engine, name, seed)

@@ -1,6 +1,5 @@
 """The Dynamic Modularity-Spectral Algorithm (Algorithm 1 of the DynMSA paper)."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -11,7 +10,7 @@ import numpy as np
 from clustertrader.clustering.correlation import cleaned_correlation
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.kmeans import kmeans
-from clustertrader.clustering.leiden import graph_of
+from clustertrader.clustering.leiden import graph_of, seeded_igraph
 from clustertrader.clustering.pca_ward import PCAWard
 from clustertrader.clustering.quality import block_means, separation
 from clustertrader.parameters import Count
@@ -63,8 +62,6 @@ class DynMSA(Engine):
                 yield threshold, graph
 
     def _leiden(self, graph: Any, start: np.ndarray, seed: int) -> np.ndarray:
-        import igraph
-
         if not graph.ecount():
             return start
         if self.backend == "leidenalg":
@@ -73,11 +70,8 @@ class DynMSA(Engine):
             kind = leidenalg.ModularityVertexPartition
             found = leidenalg.find_partition(graph, kind, initial_membership=start.tolist(), seed=seed)
         else:
-            igraph.set_random_number_generator(random.Random(seed))
-            try:
+            with seeded_igraph(seed):
                 found = graph.community_leiden("modularity", initial_membership=start.tolist(), n_iterations=2)
-            finally:
-                igraph.set_random_number_generator(random)
         return np.array(found.membership)
 
     def _regroupings(self, scores: np.ndarray, labels: np.ndarray, seed: int) -> Iterator[np.ndarray]:

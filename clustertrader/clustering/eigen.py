@@ -5,13 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import eigh, lapack
 
-from clustertrader.clustering.correlation import principal_components
-
 Pencil = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Maps row vectors to their products with P and with B. Both are symmetric, and B positive definite."""
 
-TOLERANCE = 1e-3  # of a residual, relative to its eigenvalue; the eigenvalue's error is about its square
-SPARE_VECTORS = 3
+TOLERANCE = 1.5e-3  # of a residual, relative to its eigenvalue; the eigenvalue's error is about its square
+SPARE_VECTORS = 2
 MAX_STEPS = 40
 
 
@@ -25,7 +23,7 @@ class SignedGraph:
         self.scores: np.ndarray = scores.astype(dtype)
         self.size = scores.shape[1]
         self._negative = -self.scores.T @ self.scores
-        np.maximum(self._negative, 0, out=self._negative)
+        np.maximum(self._negative, np.zeros_like(self.scores[0]), out=self._negative)  # faster than against a scalar
         ones = np.ones_like(self.scores[0])
         self.negative_degrees = self.negative(ones)
         # A stock that never moves has no edges; its own correlation of 1 keeps its degree positive.
@@ -63,9 +61,15 @@ def top_eigenpairs(pencil: Pencil, graph: SignedGraph, count: int) -> tuple[np.n
 
 def _starting_basis(graph: SignedGraph, width: int) -> np.ndarray:
     """The wanted vectors lie near the degrees and the leading principal components."""
-    basis = np.random.default_rng(0).standard_normal((width + 1, graph.size), dtype=graph.scores.dtype)
-    basis *= 0.01 / graph.size**0.5  # a little of everything, so that no eigenvector is out of reach
-    components = principal_components(graph.scores)[1].T[:width]
+    basis = np.random.default_rng(0).random((width + 1, graph.size), dtype=graph.scores.dtype) - 0.5
+    basis *= 0.03 / graph.size**0.5  # a little of everything, so that no eigenvector is out of reach
+    # Power steps on the days x days matrix find the components well enough, for less than an eigensolver.
+    gram = (graph.scores @ graph.scores.T).astype(float)
+    days = np.eye(min(width, len(gram)), len(gram))
+    fourth_power = np.linalg.matrix_power(gram / (np.trace(gram) or 1), 4)
+    days = _orthonormal(_orthonormal(days @ fourth_power) @ fourth_power)
+    components = days.astype(basis.dtype) @ graph.scores
+    components /= np.maximum(np.linalg.norm(components, axis=1, keepdims=True), 1e-2)
     basis[0] += np.sqrt(graph.positive_degrees / graph.positive_degrees.sum())
     basis[1 : 1 + len(components)] += components
     return _orthonormal(basis)
@@ -97,7 +101,7 @@ def _block_davidson(pencil: Pencil, graph: SignedGraph, count: int) -> tuple[np.
         if len(basis) > 4 * width:
             kept = _orthonormal(mixes[: 2 * width])
             basis, left, right = kept @ basis, kept @ left, kept @ right
-        fresh = residuals[unsettled]
+        fresh = residuals[unsettled & rivals]
         fresh = _orthonormal(fresh - (fresh @ basis.T) @ basis)
         more_left, more_right = pencil(fresh)
         basis, left, right = (np.concatenate(pair) for pair in ((basis, fresh), (left, more_left), (right, more_right)))

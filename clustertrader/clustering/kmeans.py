@@ -34,14 +34,17 @@ def _spread_centres(points: np.ndarray, norms: np.ndarray, k: int, random: np.ra
 
 
 def _lloyd(points: np.ndarray, norms: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, float]:
-    identity = np.eye(len(centres))
-    labels = np.full(len(points), -1)
+    # A column of ones lets one product add each centre's offset, and another count its members.
+    padded = np.column_stack([points, np.ones(len(points), points.dtype)])
+    planes = np.empty((padded.shape[1], len(centres)), points.dtype)
+    planes[:-1] = centres.T
+    identity, previous = np.eye(len(centres), dtype=points.dtype), b""
     for _ in range(MAX_STEPS):
-        closeness = points @ centres.T
-        closeness -= 0.5 * np.einsum("ij,ij->i", centres, centres)
-        labels, previous = closeness.argmax(axis=1), labels
-        if (labels == previous).all():
+        planes[-1] = -0.5 * np.einsum("ij,ij->j", planes[:-1], planes[:-1])
+        closeness = padded.dot(planes)
+        labels = closeness.argmax(axis=1)
+        if previous == (previous := labels.tobytes()):
             break
-        sizes = np.bincount(labels, minlength=len(centres))[:, None]
-        np.divide(identity.take(labels, axis=0).T @ points, sizes, out=centres, where=sizes > 0)
-    return labels, float(norms.sum() - 2 * closeness.max(axis=1).sum())
+        sums = padded.T.dot(identity.take(labels, axis=0))
+        np.divide(sums, sums[-1], out=planes, where=sums[-1] > 0)
+    return labels, float(norms.sum() - 2 * closeness[np.arange(len(points)), labels].sum())

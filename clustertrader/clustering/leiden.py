@@ -1,5 +1,8 @@
 """Signed modularity, which chooses its own number of clusters (Traag and Bruggeman, 2009)."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +18,18 @@ def graph_of(size: int, first: np.ndarray, second: np.ndarray) -> Any:
 
     # From an iterator igraph builds five times faster than from an array or a list of pairs.
     return igraph.Graph(size, zip(first.tolist(), second.tolist(), strict=True))
+
+
+@contextmanager
+def seeded_igraph(seed: int) -> Iterator[None]:
+    """igraph draws from Python's global generator, which is not ours to seed."""
+    import igraph
+
+    igraph.set_random_number_generator(random.Random(seed))
+    try:
+        yield
+    finally:
+        igraph.set_random_number_generator(random)
 
 
 @dataclass(kw_only=True)

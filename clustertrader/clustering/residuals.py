@@ -25,5 +25,6 @@ def residual_returns(window: Window, model: ResidualModel, components: int = 1) 
         factors, returns = table[:, :-1], returns - table[:, -1:]
     if len(factors) < factors.shape[1] + 3:
         raise InputError(f"A window of {len(factors)} days is too short for {factors.shape[1]} factors.")
-    betas = np.linalg.pinv(factors - factors.mean(axis=0)) @ returns
-    return returns - factors @ betas
+    centred = factors - factors.mean(axis=0)
+    betas = np.linalg.lstsq(centred.T @ centred, centred.T)[0] @ returns
+    return returns - factors.dot(betas)

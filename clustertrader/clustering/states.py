@@ -15,7 +15,8 @@ from clustertrader.parameters import Configurable, Count, Seed
 
 SEARCH_COUNTS = range(4, 9)
 SEARCH_EXPONENTS = (0.0, 0.2, 0.4, 0.6, 0.8)
-MAX_PEARSON_EPOCHS = 10_000
+SEARCH_AXES = 100  # hundreds of k-means runs on thousands of axes would take an hour
+MAX_PEARSON_EPOCHS = 8_000
 
 
 @dataclass(kw_only=True)
@@ -86,6 +87,8 @@ class MarketStates(Configurable):
         rows = []
         for exponent in SEARCH_EXPONENTS:
             points = replace(self, exponent=exponent)._points(log_returns, sectors)
+            if self.variant == "pearson":
+                points = points[:, :SEARCH_AXES].copy()
             for k in SEARCH_COUNTS:
                 runs = (kmeans(points, k, self.seed + start)[0] for start in range(max(self.n_init, 2)))
                 distances = [_mean_distance(points, labels) for labels in runs]

@@ -33,14 +33,10 @@ def choose_count(distances: np.ndarray, tree: np.ndarray, rule: str, max_k: int,
     return _gap_count(squareform(distances), tree, max_k, seed)
 
 
-def classical_scaling(inner_products: np.ndarray, dimensions: int | None = None) -> np.ndarray:
+def classical_scaling(inner_products: np.ndarray) -> np.ndarray:
     """Points, on their principal axes, that have these inner products once centred."""
-    from scipy.linalg import eigh
-
     means = inner_products.mean(axis=0)
-    size = len(means)
-    wanted = None if dimensions is None else [max(size - dimensions, 0), size - 1]
-    values, vectors = eigh(inner_products - means - means[:, None] + means.mean(), subset_by_index=wanted)
+    values, vectors = np.linalg.eigh(inner_products - means - means[:, None] + means.mean())
     keep = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
     return vectors[:, keep] * np.sqrt(values[keep])
 

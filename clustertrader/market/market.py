@@ -1,5 +1,6 @@
 """Aligned daily prices, with everything else that is known about the stocks."""
 
+import hashlib
 from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
@@ -72,7 +73,12 @@ class Market:
 
     @classmethod
     def without_prices(
-        cls, tickers: list[str], sectors: Any, membership: Any, factors: Any, calendar: str | None
+        cls,
+        tickers: list[str],
+        sectors: Any = None,
+        membership: Any = None,
+        factors: Any = None,
+        calendar: str | None = None,
     ) -> Self:
         """Stocks whose prices are still to come, through `with_prices`. `tickers` must be sorted."""
         market = object.__new__(cls)
@@ -132,6 +138,30 @@ class Market:
     def input_paths(self) -> list[Path]:
         """The files that outputs must not overwrite."""
         return [*self.sources.values(), *self.protected]
+
+    def label(self, title: str) -> str:
+        """A title that says so if the market is made up."""
+        return f"{title} (synthetic market)" if self.synthetic else title
+
+    def coverage(self) -> dict[str, float] | None:
+        """By year, the share of index members that have prices; None without a membership table."""
+        return None if self.members is None else self.members.coverage(self.days, self.close_values)
+
+    def digest(self) -> str:
+        """Changes whenever anything that a backtest reads does."""
+        digest = hashlib.sha256(repr((self.tickers.tolist(), self.calendar, self._next_day)).encode())
+        spans = None if self.membership is None else pd.util.hash_pandas_object(self.membership).to_numpy()
+        arrays = (
+            self.days,
+            self.close_values,
+            self.open_values,
+            self.sector_codes,
+            self.factor_values,
+            self.index_values,
+        )
+        for values in (*arrays, spans):
+            digest.update(b"-" if values is None else np.ascontiguousarray(values).data)
+        return digest.hexdigest()
 
     def __repr__(self) -> str:
         first, last = (calendars.to_text(day) for day in self.days[[0, -1]])

@@ -130,10 +130,17 @@ class Window:
     @cached_property
     def return_values(self) -> np.ndarray:
         """Simple returns, days by stocks, zero where missing."""
-        returns = self.close_values[1:] / self.close_values[:-1]
+        close = self._block(self._rows) if len(self.columns) == len(self.all_tickers) else self.close_values
+        returns = close[1:] / close[:-1]
         returns -= 1
-        returns[np.isnan(returns)] = 0
+        if np.isnan(returns.sum()):
+            returns[np.isnan(returns)] = 0
         return _frozen(returns)
+
+    @property
+    def log_return_values(self) -> np.ndarray:
+        """Log returns, days by stocks, NaN where missing."""
+        return np.diff(np.log(self.close_values), axis=0)
 
     @property
     def close(self) -> pd.DataFrame:

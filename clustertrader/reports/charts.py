@@ -79,14 +79,26 @@ def bars(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: str
 
 
 def heatmap(
-    title: str, frame: pd.DataFrame, x_title: str, y_title: str, *, signed: bool = True, height: int = 460
+    title: str,
+    frame: pd.DataFrame,
+    x_title: str,
+    y_title: str,
+    *,
+    signed: bool = True,
+    height: int = 460,
+    most: int = 600,
 ) -> Chart:
-    """Correlations from -1 to 1 or, if not `signed`, amounts from zero. Small ones show their numbers."""
+    """Correlations from -1 to 1 or, if not `signed`, amounts from zero. Small ones show their numbers.
+
+    Past `most` rows or columns, an even sample of them is drawn.
+    """
+    frame = frame.iloc[:: -(-len(frame) // most), :: -(-frame.shape[1] // most)]
     diverging = {"zmin": -1, "zmax": 1, "colorscale": [[0, "#2166ac"], [0.5, "#ffffff"], [1, "#b2182b"]]}
     scale = diverging if signed else {"zmin": 0, "colorscale": [[0, "#ffffff"], [1, "#4292c6"]]}
     small = max(frame.shape) <= 20
     cells = trace("", frame.columns, frame.index, type="heatmap", z=plain(frame.to_numpy(), 3 if small else 2), **scale)
     if small:
-        cells["texttemplate"] = "%{z:.2f}" if signed else "%{z}"
+        cells["texttemplate"] = "%{z:.2f}" if frame.to_numpy().dtype.kind == "f" else "%{z}"
+        cells["textfont"] = {"size": 10}
     axis = {"type": "category", "showticklabels": max(frame.shape) <= 60}
     return chart(title, [cells], x_title, y_title, height=height, xaxis=axis, yaxis=axis | {"autorange": "reversed"})

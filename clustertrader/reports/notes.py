@@ -26,12 +26,14 @@ def survivorship(coverage: dict[str, float] | None) -> str:
     return f"Index members with prices: {by_year}.{verdict}"
 
 
-def market_notes(market: Market, spec: str = "") -> list[str]:
+def market_notes(market: Market, spec: str = "", fill: str = "") -> list[str]:
     notes = []
     if market.synthetic:
         notes.append("The market is synthetic: these figures show the tool, and say nothing about real returns.")
     if market.sectors is None and "engine=dynmsa" in spec:
         notes.append("There is no sector table, so DynMSA started from pca-ward groups.")
+    if fill == "same-close":
+        notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
     if market.sessions_per_year != 252:
         notes.append(f"Prices move on every day of the week, so a year counts {market.sessions_per_year} sessions.")
     return notes
@@ -39,11 +41,9 @@ def market_notes(market: Market, spec: str = "") -> list[str]:
 
 def write_notes(result: Result) -> list[str]:
     journal, decisions = result.books.journal, result.decisions
-    notes = market_notes(result.market, result.spec or "")
+    notes = market_notes(result.market, result.spec or "", result.settings["fill"])
     if journal.bankrupt:
         notes.append(f"Bankrupt: equity fell to zero or below on {result.returns.index[-1]:%Y-%m-%d}, ending the run.")
-    if result.settings["fill"] == "same-close":
-        notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
     notes.append(survivorship(result.coverage))
     if decisions.stale:
         names = result.market.tickers[sorted(decisions.stale)].tolist()

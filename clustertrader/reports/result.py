@@ -38,7 +38,7 @@ class Result:
 
     @property
     def title(self) -> str:
-        return f"{self.name} (synthetic market)" if self.market.synthetic else self.name
+        return self.market.label(self.name)
 
     @cached_property
     def _benchmark(self) -> pd.DataFrame:
@@ -116,8 +116,7 @@ class Result:
     @cached_property
     def coverage(self) -> dict[str, float] | None:
         """By year, the share of index members that have prices; None without a membership table."""
-        members = self.market.members
-        return None if members is None else members.coverage(self._period.days, self._period.close_values)
+        return self._period.coverage()
 
     @cached_property
     def suspect_prices(self) -> pd.DataFrame:

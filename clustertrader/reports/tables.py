@@ -34,25 +34,11 @@ def metrics_table(result: Result) -> pd.DataFrame:
 
 def describe_terms(result: Result) -> str:
     settings, dates = result.settings, result.returns.index
-    costs = "the broker's costs" if settings["cost_bps"] is None else f"{settings['cost_bps']:g} bp a trade"
+    costs = "the venue's costs" if settings["cost_bps"] is None else f"{settings['cost_bps']:.3g} bp a trade"
     return (
         f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, {settings['fill']} fills, {costs}, "
         f"{settings['borrow_bps']:g} bp a year on shorts"
     )
-
-
-def summary_row(result: Result) -> dict[str, object]:
-    """A run as one row of summary.csv."""
-    figures = result.figures
-    return {
-        "strategy": result.name,
-        "net_sharpe": figures["net"]["sharpe"],
-        "gross_sharpe": figures["gross"]["sharpe"],
-        "breakeven_bps": figures["breakeven_bps"],
-        "turnover_per_day": figures["turnover_per_day"],
-        **{f"{side}_{key}": figures[side][key] for side in ("net", "gross") for key in LABELS if key != "sharpe"},
-        "bankrupt": result.books.journal.bankrupt,
-    }
 
 
 def summary_table(summary: pd.DataFrame) -> pd.DataFrame:
@@ -70,8 +56,8 @@ def summary_table(summary: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"Strategy": summary["strategy"], **shown}).fillna("")
 
 
-def formatted(table: pd.DataFrame, percent: Iterable[str] = (), digits: int = 3) -> pd.DataFrame:
-    """Numbers and dates as text, blanks for what is missing."""
+def formatted(table: pd.DataFrame, percent: Iterable[object] = (), digits: int = 3) -> pd.DataFrame:
+    """Numbers and dates as text, blanks for what is missing, and headers as words."""
     percent, shown = set(percent), {}
     for name, column in table.items():
         if column.dtype.kind == "M":
@@ -81,4 +67,5 @@ def formatted(table: pd.DataFrame, percent: Iterable[str] = (), digits: int = 3)
             shown[name] = column.map(style.format, na_action="ignore")
         else:
             shown[name] = column.astype(object)
-    return pd.DataFrame(shown).astype(object).fillna("").astype(str)
+    text = pd.DataFrame(shown).astype(object).fillna("").astype(str)
+    return text.rename(columns=lambda name: str(name).replace("_", " ").capitalize())

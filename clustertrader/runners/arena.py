@@ -16,8 +16,10 @@ from clustertrader.execution.stock_feed import add_feeds
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_dates, to_text
 from clustertrader.market.market import HALT_LIMIT
+from clustertrader.parallel import Workers
 from clustertrader.parameters import defaults_of
 from clustertrader.reports.books import Books
+from clustertrader.reports.outcome import Outcome
 from clustertrader.reports.result import Result
 from clustertrader.runners.run import Run, Settings
 from clustertrader.signals import ClusterSignal, EqualWeight
@@ -31,12 +33,12 @@ _BENCHMARK_TERMS = ("fill", "cost_bps", "cash", "risk_free", "delisting_return",
 class Arena:
     """The longest look-back among `runs` sets the start date and the universe."""
 
-    def __init__(self, market: Market, runs: Sequence[Run]) -> None:
+    def __init__(self, market: Market, runs: Sequence[Run], universe: Lookback | None = None) -> None:
         if not isinstance(market, Market):
             raise InputError(f"The market must be a clustertrader.Market, not {type(market).__name__}.")
         shared = runs[0].settings
         self.market = market = market if shared.end is None else market.until(shared.end)
-        self.universe: Lookback = reduce(or_, (run.signal.lookback for run in runs))
+        self.universe: Lookback = reduce(or_, (run.signal.lookback for run in runs), universe or Lookback())
         deciders = [run.settings.decider(run.signal, universe=self.universe) for run in runs]
         self.first_row = max(decider.first_row(market, exactly=shared.start is not None) for decider in deciders)
         if self.first_row == len(market.days) - 1:
@@ -52,8 +54,8 @@ class Arena:
         start = int(self.market.days[self.first_row])
         return run.settings.decider(run.signal, start=start, universe=self.universe, labels=labels)
 
-    def clusterings(self, runs: Sequence[Run]) -> dict[str, tuple[Clusterer, list[int], list[int]]]:
-        """Each distinct clustering among `runs`, with the rows and the seeds that any of them needs."""
+    def cluster(self, runs: Sequence[Run], workers: Workers) -> None:
+        """Compute each distinct clustering ahead of the event loop, for the dates and seeds that any run needs."""
         needs: dict[str, tuple[Clusterer, set[int], set[int]]] = {}
         for run in runs:
             if isinstance(run.signal, ClusterSignal):
@@ -61,13 +63,16 @@ class Arena:
                 _, rows, seeds = needs.setdefault(clusterer.key, (clusterer, set(), set()))
                 rows.update(decider.scheduled_rows(self.market, self.first_row))
                 seeds.update(decider.seeds)
-        return {key: (clusterer, sorted(rows), sorted(seeds)) for key, (clusterer, rows, seeds) in needs.items()}
+        self.labels = {
+            key: clusterer.label_rows(self.market, self.universe, sorted(rows), sorted(seeds), workers)
+            for key, (clusterer, rows, seeds) in needs.items()
+        }
 
-    def cluster(self, runs: Sequence[Run]) -> None:
-        """Compute the labels of all dates ahead of the event loop."""
-        jobs = runs[0].settings.jobs
-        for key, (clusterer, rows, seeds) in self.clusterings(runs).items():
-            self.labels[key] = clusterer.label_rows(self.market, self.universe, rows, seeds, jobs)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_benchmarks": {}}  # quicker to run again than to send
+
+    def outcome(self, run: Run) -> Outcome:
+        return Outcome.of(self.result(run))
 
     def result(self, run: Run) -> Result:
         settings = run.settings
@@ -75,9 +80,13 @@ class Arena:
             settings = replace(settings, fill="next-close")
         decider = self.decider(run)
         books = self._trade(decider, settings)
+        benchmark = self.benchmark(settings)
+        return Result(run.name, self.market, books, benchmark, decider.log, self.describe(settings), run.spec)
+
+    def describe(self, settings: Settings) -> dict[str, Any]:
+        """The settings with the period as it came out."""
         start, end = (to_text(day) for day in self.market.days[[self.first_row, -1]])
-        described = settings.get_params() | {"start": start, "end": end}
-        return Result(run.name, self.market, books, self.benchmark(settings), decider.log, described, run.spec)
+        return settings.get_params() | {"start": start, "end": end}
 
     def benchmark(self, settings: Settings) -> Books:
         """The same universe in equal parts, monthly, under the same fills and costs and no limits."""

@@ -7,6 +7,7 @@ import pandas as pd
 from clustertrader.errors import InputError
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_text
+from clustertrader.parallel import Workers
 from clustertrader.reports.result import Result
 from clustertrader.runners.arena import Arena
 from clustertrader.runners.run import Run
@@ -19,7 +20,7 @@ def backtest(strategy: str | Signal, market: Market, **settings: Any) -> Result:
     arena = Arena(market, [run])
     # A signal with its own sense of when to decide uses few of the dates, and clusters those as it goes.
     if type(run.signal).is_due is Signal.is_due:
-        arena.cluster([run])
+        arena.cluster([run], Workers(run.settings.jobs))
     return arena.result(run)
 
 

@@ -109,8 +109,6 @@ class Decider:
                 return None
         elif market.thin[row] or not signal.is_due(window, previous):
             return None
-        if signal.min_stocks and signal.usable_stocks(window) < signal.min_stocks:
-            self.log.short_of_stocks += 1
         weights = self._clustered(signal, window) if isinstance(signal, ClusterSignal) else signal.full_weights(window)
         if previous is not None:
             weights = signal.blend(window, weights, previous)
@@ -129,5 +127,6 @@ class Decider:
         everyone = np.full(len(window.all_tickers), -1, "int16")
         everyone[window.columns] = labels[0]
         self.log.labels.append(everyone)
+        self.log.short_of_stocks += int(np.count_nonzero(labels[0] >= 0) < signal.min_stocks)
         self.log.stale.update(window.columns[labels[0] < 0].tolist())
         return signal.spread_out(window, signal.weights_from(window, labels))

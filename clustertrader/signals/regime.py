@@ -25,19 +25,15 @@ class RegimeOverlay:
         past = window.before_this_month(FIT_SPAN)
         if self._fitted is None or self._fitted[0] != past.day:
             known, sectors = np.unique(_sector_codes(past), return_inverse=True)
-            model = MarketStates(n_init=10, seed=self._seed).fit(_log_returns(past), sectors)
+            model = MarketStates(n_init=10, seed=self._seed).fit(past.log_return_values, sectors)
             self._fitted = past.day, model, known
         _, model, known = self._fitted
         recent = window.with_lookback(Lookback(days=model.epoch_days))
         codes = _sector_codes(recent)
         seen = np.isin(codes, known)
-        state = model.predict(_log_returns(recent)[:, seen], np.searchsorted(known, codes[seen]))[0]
+        state = model.predict(recent.log_return_values[:, seen], np.searchsorted(known, codes[seen]))[0]
         typical = model.levels_[np.sort(model.labels_)[len(model.labels_) // 2]]
         return float(np.sqrt(typical / model.levels_[state])) if model.levels_[state] > typical > 0 else 1.0
-
-
-def _log_returns(window: Window) -> np.ndarray:
-    return np.diff(np.log(window.close_values), axis=0)
 
 
 def _sector_codes(window: Window) -> np.ndarray:

@@ -11,10 +11,6 @@ if TYPE_CHECKING:
     from clustertrader.reports.comparison import Comparison
 
 
-def _say_where(out: Path, report: bool) -> None:
-    click.echo(f"Saved in {out}." + (f" Open {out / 'report.html'}" if report else ""))
-
-
 @click.command()
 @click.argument("spec", required=False)
 @options.together(options.data_options, options.run_options, options.output_options())
@@ -22,7 +18,7 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     """Run one strategy beside the equal-weight benchmark."""
     from clustertrader.reports.tables import describe_terms, metrics_table
     from clustertrader.runners import backtest as runner
-    from clustertrader.runners.cli.console import say, show_notes, show_table
+    from clustertrader.runners.cli.console import say, say_where, show_notes, show_table
     from clustertrader.runners.cli.inputs import Inputs
     from clustertrader.runners.run import Run, short_spec
 
@@ -35,7 +31,7 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     say(describe_terms(result))
     show_table(metrics_table(result))
     show_notes(result.notes)
-    _say_where(out, report)
+    say_where(out, report)
 
 
 @click.command()
@@ -69,14 +65,14 @@ def weights(spec: str | None, to: Path | None, **given: Any) -> None:
 
 def _show_comparison(comparison: "Comparison", out: Path, report: bool) -> None:
     from clustertrader.reports.tables import describe_terms, summary_table
-    from clustertrader.runners.cli.console import say, show_notes, show_table
+    from clustertrader.runners.cli.console import say, say_where, show_notes, show_table
 
     say(comparison.title, bold=True)
     say(describe_terms(comparison.results[0]))
     show_table(summary_table(comparison.summary))
     say(*comparison.verdicts)
     show_notes(comparison.notes)
-    _say_where(out, report)
+    say_where(out, report)
 
 
 @click.command()
@@ -131,7 +127,7 @@ def sweep(
     """
     from clustertrader.reports.tables import summary_table
     from clustertrader.runners import sweep as runner
-    from clustertrader.runners.cli.console import say, show_notes, show_table
+    from clustertrader.runners.cli.console import say, say_where, show_notes, show_table
     from clustertrader.runners.cli.inputs import Inputs
 
     inputs = Inputs(given)
@@ -143,7 +139,7 @@ def sweep(
     show_table(summary_table(found.summary.sort_values("net_sharpe", ascending=False).head(15)))
     say(*found.verdicts)
     show_notes(found.notes)
-    _say_where(out, report)
+    say_where(out, report)
 
 
 COMMANDS = [demo, backtest, compare, sweep, weights]

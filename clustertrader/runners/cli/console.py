@@ -1,6 +1,7 @@
 """Printing tables and notes. Users' text is never read as markup."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import pandas as pd
 from rich import box
@@ -18,6 +19,10 @@ def say(*paragraphs: str, bold: bool = False) -> None:
     console = _console()
     for paragraph in paragraphs:
         console.print(Text(paragraph, style="bold" if bold else ""), soft_wrap=not console.is_terminal)
+
+
+def say_where(out: Path, report: bool) -> None:
+    say(f"Saved in {out}." + (f" Open {out / 'report.html'}" if report else ""))
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -1,0 +1,155 @@
+"""Running a grid of parameters: each clustering once, and each run saved as it ends."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from clustertrader import __version__
+from clustertrader.errors import InputError
+from clustertrader.files import staged_output
+from clustertrader.market import Market
+from clustertrader.parallel import Workers, with_progress
+from clustertrader.parameters import format_spec, parse_spec, parse_value
+from clustertrader.reports.notes import market_notes, survivorship
+from clustertrader.reports.outcome import Outcome
+from clustertrader.reports.sweep_report import Sweep
+from clustertrader.runners.arena import Arena
+from clustertrader.runners.dask_workers import dask_workers
+from clustertrader.runners.run import Run
+from clustertrader.signals import ClusterSignal
+
+MAX_RUNS = 10_000
+
+
+def parse_grid(axes: Sequence[str]) -> dict[str, list[Any]]:
+    """From texts of the form ``KEY=A,B,C``."""
+    grid: dict[str, list[Any]] = {}
+    for axis in axes:
+        key, _, values = (part.strip() for part in axis.partition("="))
+        if not key or not values or "=" in values or key in grid:
+            raise InputError(f"--grid {axis} should have the form KEY=A,B,C, once for each key.")
+        grid[key] = [value.strip() for value in values.split(",") if value.strip()]
+    return grid
+
+
+def sweep(
+    spec: str,
+    market: Market,
+    grid: Mapping[str, Sequence[Any]],
+    *,
+    out: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Sweep:
+    """Run `spec` at every point of `grid`, whose keys are parameters or settings.
+
+    With `out`, runs are saved in its ``runs`` folder, and those already there are not repeated.
+    `scheduler` is the address of a Dask cluster. The other keywords are those of `backtest`.
+    """
+    axes = {key.replace("-", "_"): list(dict.fromkeys(parse_value(str(value)) for value in grid[key])) for key in grid}
+    if not axes or not 0 < math.prod(map(len, axes.values())) <= MAX_RUNS:
+        raise InputError(f"A sweep needs a grid of 1 to {MAX_RUNS:,} points, as in --grid window=40,60,90.")
+    name, fixed = parse_spec(spec)
+    shared = Run.of("equal-weight", settings).settings
+    grid_points = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
+    points = {format_spec(name, fixed | point): point for point in grid_points}
+    runs, failures = _viable_runs(list(points), market, settings)
+    arena = Arena(market, runs)
+    store = _Store(out, arena)
+    outcomes = {run.name: saved for run in runs if (saved := store.load(run))}
+    resumed, waiting = len(outcomes), [run for run in runs if run.name not in outcomes]
+
+    with dask_workers(scheduler) if scheduler else nullcontext(Workers(shared.jobs)) as workers:
+        for run, ending in with_progress(_endings(arena, waiting, workers), "Sweeping", len(waiting)):
+            if isinstance(ending, str):
+                failures[run.name] = ending
+            else:
+                outcomes[run.name] = ending
+                store.save(run, ending)
+    if not outcomes:
+        raise InputError(f"Every run failed. The first: {next(iter(failures.values()))}")
+
+    study = {"grid": {key: ["none" if value is None else value for value in values] for key, values in axes.items()}}
+    run_file = {"strategy": spec, "study": study, "settings": arena.describe(shared)}
+    period = arena.market.rows(arena.first_row, len(arena.market.days))
+    notes = [*market_notes(market, runs[0].spec or "", shared.fill), survivorship(period.coverage())]
+    return Sweep(spec, market, points, outcomes, failures, resumed, run_file, notes)
+
+
+def _viable_runs(specs: list[str], market: Market, settings: dict[str, Any]) -> tuple[list[Run], dict[str, str]]:
+    """A point that cannot run alone, for want of history say, must not set the start for the others."""
+    runs, errors = [], {}
+    for spec in specs:
+        try:
+            run = Run.of(spec, settings)
+            Arena(market, [run])
+            runs.append(run)
+        except InputError as error:
+            errors[spec] = error
+    if not runs:
+        raise next(iter(errors.values()))
+    return runs, {spec: _describe(error) for spec, error in errors.items()}
+
+
+def _describe(error: Exception) -> str:
+    return str(error).rstrip(".") if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _attempt(arena: Arena, run: Run) -> Outcome | str:
+    try:
+        return arena.outcome(run)
+    except Exception as error:  # users' signals may raise anything
+        return _describe(error)
+
+
+def _endings(arena: Arena, runs: list[Run], workers: Workers) -> Iterator[tuple[Run, Outcome | str]]:
+    """Each run's outcome, or the reason why it has none. One clustering is in memory at a time."""
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(run.signal.clusterer.key if isinstance(run.signal, ClusterSignal) else "", []).append(run)
+    for group in groups.values():
+        unfinished = dict(enumerate(group))
+        try:
+            arena.cluster(group, workers)
+            for position, ending in workers.as_finished(partial(_attempt, arena), group):
+                yield unfinished.pop(position), ending
+        except Exception as error:  # the engine failed, or took its worker down
+            yield from ((run, _describe(error)) for run in unfinished.values())
+
+
+class _Store:
+    """A file for each run, named by all that decides its outcome, so that a stale one is never taken."""
+
+    def __init__(self, out: str | PathLike[str] | None, arena: Arena) -> None:
+        self._folder = None if out is None else Path(out, "runs")
+        self._ground = (
+            "" if out is None else repr((__version__, arena.market.digest(), arena.universe, arena.first_row))
+        )
+
+    def _name(self, run: Run) -> str:
+        identity = (
+            self._ground,
+            run.name,
+            run.spec,
+            run.settings.get_params() | {"start": None, "end": None, "jobs": None},
+        )
+        return f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.json"
+
+    def load(self, run: Run) -> Outcome | None:
+        if self._folder is not None:
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                return msgspec.json.decode((self._folder / self._name(run)).read_bytes(), type=Outcome)
+        return None
+
+    def save(self, run: Run, outcome: Outcome) -> None:
+        if self._folder is not None:
+            with staged_output(self._folder) as stage:
+                (stage / self._name(run)).write_bytes(msgspec.json.encode(outcome))
