@@ -1,0 +1,112 @@
+"""How long one paper-trading day takes for 500 stocks, on a new account and on an old one.
+
+    python benchmarks/paper_day.py [--stocks 500] [--years 3]
+
+The local venue is timed whole, from reading the prices to the commit. The old account is really run, once a
+session, which takes minutes. For Alpaca an in-process stand-in answers at once, so the figure is all but the network:
+parsing bars, deciding, and journalling every order. Its old account borrows the local one's rows.
+"""
+
+import argparse
+import os
+import shutil
+import sqlite3
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import clustertrader as ct
+from clustertrader.execution.paper.alpaca_api import AlpacaApi
+from clustertrader.market.calendar import schedule_around, to_dates, to_day
+
+SPEC = "statarb"
+HISTORY = 120
+
+
+class InstantAlpaca:
+    """Answers in place of the HTTP layer, on the evening of the last close. Orders stay queued."""
+
+    def __init__(self, close):
+        self.orders, self.today = [], close.index[-1]
+        stamps = close.index[-HISTORY:].strftime("%Y-%m-%dT05:00:00Z")
+        self.bars = {
+            symbol: [{"t": t, "o": c, "c": c} for t, c in zip(stamps, column[-HISTORY:], strict=True) if c > 0]
+            for symbol, column in close.items()
+        }
+
+    def __call__(self, method, path, values=None, **where):
+        now = f"{self.today:%Y-%m-%d}T23:00:00Z"
+        if method == "post":
+            self.orders.append(values | {"id": str(len(self.orders)), "status": "accepted", "created_at": now})
+            return self.orders[-1]
+        if path == "/stocks/bars":
+            return {"bars": {symbol: self.bars[symbol] for symbol in values["symbols"].split(",")}}
+        flags = dict.fromkeys(["tradable", "shortable", "easy_to_borrow", "fractionable"], True)
+        return {
+            "/clock": {"timestamp": now, "is_open": False, "next_open": now},
+            "/account": {"id": "1", "cash": "1e6", "equity": "1e6", "buying_power": "4e6"},
+            "/positions": [],
+            "/orders": self.orders[::-1],
+            "/assets": [{"symbol": symbol} | flags for symbol in self.bars],
+            "/corporate-actions": {"corporate_actions": {}},
+        }[path]
+
+
+def timed(label, account, **options):
+    began = time.perf_counter()
+    cycle = account.run(SPEC, **options)
+    seconds = time.perf_counter() - began
+    size = account.path.stat().st_size / 1e6
+    print(f"{label:<28}{seconds:6.2f} s {len(cycle.sent):5d} orders {size:7.1f} MB")
+
+
+def age(account, like):
+    """Give an Alpaca account the orders, fills and decisions of an old one."""
+    with closing(sqlite3.connect(account.path)) as database, database:
+        database.execute("ATTACH ? AS old", (str(like.path),))
+        day = database.execute("SELECT min(day) FROM sessions").fetchone()[0]
+        for table in ("orders", "fills", "decisions", "sessions"):
+            database.execute(f"INSERT INTO {table} SELECT * FROM old.{table} WHERE day < ?", (day,))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stocks", type=int, default=500)
+    parser.add_argument("--years", type=float, default=3)
+    arguments = parser.parse_args()
+    made = ct.synthetic_market(arguments.stocks, arguments.years + HISTORY / 252)
+    sessions = schedule_around("XNYS", to_day("2025-06-30")).loc[: to_day("2025-06-30")].index
+    close = made.close.ffill().bfill().set_axis(to_dates(sessions[-len(made.days) :]))
+    market, dates = ct.Market(close, calendar="XNYS"), close.index
+    folder = Path(tempfile.mkdtemp())
+    try:
+        close.to_parquet(folder / "close.parquet")
+        data = {"prices": folder / "close.parquet", "calendar": "XNYS"}
+        new, old = ct.PaperAccount(folder / "new.db"), ct.PaperAccount(folder / "old.db")
+        for date in dates[HISTORY:-1]:
+            old.run(SPEC, market, as_of=date)
+        print(f"{SPEC}, {arguments.stocks} stocks; the old account has run {len(dates) - HISTORY - 1} sessions")
+        timed("local, new account", new, data=data, as_of=dates[-1])
+        timed("local, old account", old, data=data, as_of=dates[-1])
+
+        keys = {"APCA_API_KEY_ID": "none", "APCA_API_SECRET_KEY": "none"}
+        options = {"venue": "alpaca", "tickers": list(close), "url": "http://127.0.0.1:1"}
+        for label in ("new", "old"):
+            account = ct.PaperAccount(folder / f"alpaca-{label}.db")
+            with mock.patch.dict(os.environ, keys):
+                with mock.patch.object(AlpacaApi, "_once", InstantAlpaca(close[:-1])):
+                    account.run(SPEC, **options)
+                with closing(sqlite3.connect(account.path)) as database, database:
+                    database.execute("UPDATE orders SET live = 0, status = 'expired'")
+                if label == "old":
+                    age(account, like=old)
+                with mock.patch.object(AlpacaApi, "_once", InstantAlpaca(close)):
+                    timed(f"alpaca, {label} account", account, **options)
+    finally:
+        shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Pure functions from a plan in shares to the orders that a real venue can take now."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clustertrader.execution.plan import OrderRules, fund_orders, split_orders
+
+GAP_RESERVE = 0.005
+"""A market order may cost this much more than the last price."""
+SHORT_RESERVE = 0.03
+"""Alpaca reserves this much over the ask."""
+MIN_ORDER_VALUE = 1.0
+TILT_TOLERANCE = 0.001
+"""Of gross exposure."""
+WORTH_SENDING = 0.2
+"""While sales are still to fill, a smaller share of the additions waits to go with the rest."""
+
+
+class Book(NamedTuple):
+    """Arrays along the plan's tickers."""
+
+    shares: np.ndarray
+    """Once the open orders have filled."""
+    prices: np.ndarray
+    """At the decision."""
+    quotes: np.ndarray
+    """The latest that are known."""
+    lowest: np.ndarray
+    highest: np.ndarray
+    """The range that a holding can be moved in."""
+    whole: np.ndarray
+    """Whether even a long takes whole shares."""
+    busy: np.ndarray
+    """Whether a stock can take no order for the moment."""
+
+
+class Round(NamedTuple):
+    goal: np.ndarray
+    """The targets, as far as the venue allows them."""
+    reductions: np.ndarray
+    additions: np.ndarray
+    cut: np.ndarray
+    """Additions that there will be no money for."""
+
+
+def in_whole_shares(sizes: np.ndarray, prices: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Round shorts and `whole` longs. The largest remainders round up, so each side nearly keeps its value."""
+    rounded = np.where(whole | (sizes < 0), np.trunc(sizes * (1 + 1e-12)), sizes)
+    for side in (1, -1):
+        lost = (sizes - rounded) * side
+        columns = np.flatnonzero((lost > 1e-6) & (sizes * side > 0))
+        columns = columns[np.argsort(-lost[columns], kind="stable")]
+        rounded[columns[prices[columns].cumsum() <= lost[columns] @ prices[columns]]] += side
+    return rounded
+
+
+def levelled(base: np.ndarray, extra: np.ndarray, book: Book, balance: float) -> np.ndarray:
+    """`extra` in tradable sizes, its heavier side shrunk until longs over shorts in `base + extra` are `balance`."""
+    extra = in_whole_shares(extra, book.prices, book.whole)
+    for side in (-1, 1) if balance else ():
+        values = (base + extra) * book.prices
+        longs, shorts = values[values > 0].sum(), -values[values < 0].sum()
+        excess = longs - shorts * balance if side > 0 else shorts - longs / balance
+        heavy = extra * side > 0
+        if heavy.any() and excess > TILT_TOLERANCE * (longs + shorts):
+            scale = max(1 - excess / (np.abs(extra) @ (book.prices * heavy)), 0)
+            extra = in_whole_shares(np.where(heavy, extra * scale, extra), book.prices, book.whole)
+    return extra
+
+
+def cash_needed(sizes: np.ndarray, prices: np.ndarray) -> float:
+    return float((sizes + GAP_RESERVE * np.abs(sizes)) @ prices)
+
+
+def power_needed(additions: np.ndarray, prices: np.ndarray) -> float:
+    return float(np.abs(additions) * (1 + GAP_RESERVE + SHORT_RESERVE * (additions < 0)) @ prices)
+
+
+def next_round(
+    targets: np.ndarray, book: Book, balance: float, cash: float, buying_power: float, *, reducing: bool
+) -> Round:
+    """`reducing` says that reductions are open or held back, so that more money is to come."""
+    allowed = np.clip(targets, book.lowest, book.highest)
+    fixed = allowed * (book.lowest == book.highest)
+    goal = fixed + levelled(fixed, allowed - fixed, book, balance)
+    reductions, additions = split_orders(goal - book.shares, book.shares)
+    closing = reductions == -book.shares
+    reductions = np.where(closing, reductions, _worthwhile(reductions, book)) * ~book.busy
+    wanted = _worthwhile(additions, book)
+    ready = wanted * (~book.busy & (reductions == 0))  # a flip opens once its close has filled
+    after = book.shares + reductions
+
+    cash -= cash_needed(np.maximum(reductions, 0), book.quotes)  # an unfilled sale pays for nothing
+    funded = fund_orders(ready, after, cash, lambda sizes: cash_needed(sizes, book.quotes), OrderRules())
+    funded = fund_orders(funded, after, buying_power, lambda sizes: power_needed(sizes, book.quotes), OrderRules())
+    short_of_money, more_to_come = funded is not ready, reducing or bool(reductions.any())
+    if short_of_money and more_to_come and np.abs(funded) @ book.prices < WORTH_SENDING * np.abs(ready) @ book.prices:
+        funded = np.zeros(len(funded))
+    if (funded != wanted).any():
+        funded = _worthwhile(levelled(after, funded, book, balance), book)
+    return Round(goal, reductions, funded, (ready - funded) * (short_of_money and not more_to_come))
+
+
+def _worthwhile(sizes: np.ndarray, book: Book) -> np.ndarray:
+    return np.where(np.abs(sizes) * book.prices >= MIN_ORDER_VALUE, sizes.round(9), 0.0)
