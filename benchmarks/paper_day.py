@@ -5,12 +5,15 @@
 The local venue is timed whole, from reading the prices to the commit. The old account is really run, once a
 session, which takes minutes. For Alpaca an in-process stand-in answers at once, so the figure is all but the network:
 parsing bars, deciding, and journalling every order. Its old account borrows the local one's rows.
+Imports and the exchange's calendar are loaded before the clock starts; the last line includes them.
 """
 
 import argparse
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -26,29 +29,32 @@ HISTORY = 120
 
 
 class InstantAlpaca:
-    """Answers in place of the HTTP layer, on the evening of the last close. Orders stay queued."""
+    """Answers in place of the HTTP layer, and fills every order at the last close."""
 
-    def __init__(self, close):
-        self.orders, self.today = [], close.index[-1]
+    def __init__(self, close, held):
+        self.held, self.prices, self.now = held, close.iloc[-1].to_dict(), f"{close.index[-1]:%Y-%m-%d}T23:00:00Z"
         stamps = close.index[-HISTORY:].strftime("%Y-%m-%dT05:00:00Z")
         self.bars = {
-            symbol: [{"t": t, "o": c, "c": c} for t, c in zip(stamps, column[-HISTORY:], strict=True) if c > 0]
+            symbol: [{"t": t, "o": c, "c": c} for t, c in zip(stamps, column[-HISTORY:], strict=True)]
             for symbol, column in close.items()
         }
 
     def __call__(self, method, path, values=None, **where):
-        now = f"{self.today:%Y-%m-%d}T23:00:00Z"
         if method == "post":
-            self.orders.append(values | {"id": str(len(self.orders)), "status": "accepted", "created_at": now})
-            return self.orders[-1]
+            symbol, size = values["symbol"], float(values["qty"])
+            self.held[symbol] = round(self.held.get(symbol, 0) + (size if values["side"] == "buy" else -size), 9)
+            return values | {"id": "1", "status": "filled", "filled_qty": size, "filled_avg_price": self.prices[symbol]}
         if path == "/stocks/bars":
             return {"bars": {symbol: self.bars[symbol] for symbol in values["symbols"].split(",")}}
+        if path == "/positions":
+            held = self.held.items()
+            return [
+                {"symbol": name, "qty": size, "side": "long" if size > 0 else "short"} for name, size in held if size
+            ]
         flags = dict.fromkeys(["tradable", "shortable", "easy_to_borrow", "fractionable"], True)
         return {
-            "/clock": {"timestamp": now, "is_open": False, "next_open": now},
+            "/clock": {"timestamp": self.now, "is_open": False, "next_open": self.now},
             "/account": {"id": "1", "cash": "1e6", "equity": "1e6", "buying_power": "4e6"},
-            "/positions": [],
-            "/orders": self.orders[::-1],
             "/assets": [{"symbol": symbol} | flags for symbol in self.bars],
             "/corporate-actions": {"corporate_actions": {}},
         }[path]
@@ -89,21 +95,25 @@ def main():
             old.run(SPEC, market, as_of=date)
         print(f"{SPEC}, {arguments.stocks} stocks; the old account has run {len(dates) - HISTORY - 1} sessions")
         timed("local, new account", new, data=data, as_of=dates[-1])
+        shutil.copy(old.path, folder / "copy.db")
         timed("local, old account", old, data=data, as_of=dates[-1])
 
         keys = {"APCA_API_KEY_ID": "none", "APCA_API_SECRET_KEY": "none"}
         options = {"venue": "alpaca", "tickers": list(close), "url": "http://127.0.0.1:1"}
         for label in ("new", "old"):
-            account = ct.PaperAccount(folder / f"alpaca-{label}.db")
+            account, held = ct.PaperAccount(folder / f"alpaca-{label}.db"), {}
             with mock.patch.dict(os.environ, keys):
-                with mock.patch.object(AlpacaApi, "_once", InstantAlpaca(close[:-1])):
+                with mock.patch.object(AlpacaApi, "_once", InstantAlpaca(close[:-1], held)):
                     account.run(SPEC, **options)
-                with closing(sqlite3.connect(account.path)) as database, database:
-                    database.execute("UPDATE orders SET live = 0, status = 'expired'")
                 if label == "old":
                     age(account, like=old)
-                with mock.patch.object(AlpacaApi, "_once", InstantAlpaca(close)):
+                with mock.patch.object(AlpacaApi, "_once", InstantAlpaca(close, held)):
                     timed(f"alpaca, {label} account", account, **options)
+
+        command = ["paper", "run", "--account", folder / "copy.db", "--prices", data["prices"], "--as-of", "2025-06-30"]
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "clustertrader", *command], check=True, capture_output=True)
+        print(f"{'local, old, whole command':<28}{time.perf_counter() - began:6.2f} s")
     finally:
         shutil.rmtree(folder)
 

@@ -91,7 +91,7 @@ def test_skipped_days_fill_and_accrue_and_a_missed_rebalance_is_made_once(paper_
 
 
 def test_as_of_sees_no_later_price(tmp_path, prices):
-    close, opens, sectors = prices
+    close, _, sectors = prices
     spoilt = close.copy()
     spoilt.iloc[FIRST + 1 :] *= np.random.default_rng(0).uniform(0.5, 2, close.shape[1])
     orders = [

@@ -45,7 +45,7 @@ def checked_url(url: str, host: str) -> str:
 
 def last_finished_session(calendar: str, now: pd.Timestamp) -> int:
     closes = schedule_around(calendar, to_day(now))["close"]
-    return int(closes.index[closes + BAR_DELAY <= now][-1])
+    return int(closes.index[closes.searchsorted((now - BAR_DELAY).floor("s"), side="right") - 1])
 
 
 def check_last_bar(day: int, finished: int) -> None:
@@ -74,7 +74,7 @@ class Limits(Configurable):
         """`known` holds other prices of the same stocks, and NaN for those that do not matter."""
         return [
             f"{tickers[column]} is priced at {prices[column]:.6g} on {to_text(day)}, against {known[column]:.6g} before"
-            for column in np.flatnonzero(np.minimum(prices / known, known / prices) < 1 - self.max_move)
+            for column in np.flatnonzero(np.minimum(prices / known, known / prices) < 1 - self.max_move).tolist()
         ]
 
     def price_notes(self, tickers: Sequence[str], day: int, prices: np.ndarray, known: np.ndarray) -> list[str]:
