@@ -48,16 +48,21 @@ def alpaca_naps(monkeypatch):
 
 
 @pytest.fixture
-def start_alpaca(request, monkeypatch, alpaca_naps):
-    """Starts a fake and points the keys at it. Where the specs are at hand, all traffic must conform to them."""
+def alpaca_specs(request):
+    """Alpaca's specs, or None where they are not at hand."""
     try:
-        specs = _specs(request.getfixturevalue("shared") / "alpaca")
+        return _specs(request.getfixturevalue("shared") / "alpaca")
     except pytest.skip.Exception:
-        specs = None
+        return None
+
+
+@pytest.fixture
+def start_alpaca(alpaca_specs, monkeypatch, alpaca_naps):
+    """Starts a fake and points the keys at it. Where the specs are at hand, all traffic must conform to them."""
     venues = []
 
     def start(stocks=12, cash=100_000.0, validate=True, prices=None):
-        venue = FakeAlpaca(*prices or new_york_prices(stocks), cash, specs if validate else None)
+        venue = FakeAlpaca(*prices or new_york_prices(stocks), cash, alpaca_specs if validate else None)
         venues.append(venue)
         venue.evening(TODAY)
         addresses = dict.fromkeys(["APCA_API_BASE_URL", "APCA_API_DATA_URL"], venue.url)

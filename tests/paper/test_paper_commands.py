@@ -223,6 +223,21 @@ def test_watching_trades_each_session_and_outlasts_late_prices(paper_account, cl
     assert f"{clock.now.tz_convert('America/New_York'):%d %H:%M}" == "02 16:30"
 
 
+def test_watching_alpaca_wakes_at_the_open_to_finish(cli, venue, clock, monkeypatch):
+    def sleep(seconds):
+        if venue.is_open:
+            raise KeyboardInterrupt
+        venue.morning(TODAY + 1)
+        clock.now = venue.now.tz_convert("UTC")
+
+    clock.now = venue.now.tz_convert("UTC")
+    monkeypatch.setattr(alpaca_api, "pause", sleep)
+    output = cli(*RUN, "equal-weight", "--venue", "alpaca", "--tickers", "S000,S001", "--watch", status=1)
+
+    assert output.count("Not finished") == 1
+    assert "Next cycle at 2024-02-15 14:31 UTC" in output and "Next cycle at 2024-02-15 21:20 UTC" in output
+
+
 def test_tickers_stay_text_in_queries_pages_and_csv_files(paper_account, tmp_path):
     names = ["'); DROP TABLE orders; --", "<script>alert(1)</script>", "=1+1"]
     market = ct.Market(CLOSE.iloc[:, :3].set_axis(names, axis=1))

@@ -2,15 +2,16 @@
 
 import itertools
 import os
+import pickle
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 
+import numpy as np
 import pytest
 
-import clustertrader as ct
 from clustertrader.execution.paper import alpaca_api
 from clustertrader.execution.paper.account_file import AccountFile
 from clustertrader.execution.paper.guards import NotNow
@@ -18,6 +19,9 @@ from tests.paper.fake_alpaca import KEY, SECRET, No
 from tests.paper.fixtures import TODAY, fixed, new_york_prices, trade
 
 pytest_plugins = ["tests.paper.fixtures"]
+
+VENUE_STATE = ("cash", "positions", "orders", "by_client_id")
+PREPARED = {}
 
 
 class Killed(BaseException):
@@ -50,8 +54,7 @@ def placed(venue):
 
 
 def assert_same_outcome(account, venue, undisturbed):
-    assert placed(venue) == placed(undisturbed)
-    assert venue.held() == undisturbed.held()
+    assert (placed(venue), venue.held()) == undisturbed
     status = account.status()
     assert status["positions"] == pytest.approx(venue.held())
     assert (status["orders"], status["cash"]) == (len(venue.orders), pytest.approx(venue.cash))
@@ -67,26 +70,37 @@ def strategy_of(venue):
     return fixed(venue, row30=weights[0], row31=weights[1])
 
 
-def before_the_rebalance(start_alpaca, path, stocks, **options):
-    venue = start_alpaca(prices=new_york_prices(stocks, TODAY + 5), cash=1e6, **options)
-    account = ct.PaperAccount(path)
-    venue.morning(TODAY + 1)
-    trade(account, venue, strategy_of(venue))
-    venue.evening(TODAY + 1)
-    venue.morning(TODAY + 2)
-    return account, venue
+@pytest.fixture
+def rebalance(start_alpaca, paper_account):
+    """Gives a venue just before the rebalance, a function that rewinds to then, and the outcome without faults."""
+
+    def prepare(stocks):
+        venue = start_alpaca(prices=new_york_prices(stocks, TODAY + 5), cash=1e6, validate=False)
+        if stocks not in PREPARED:
+            venue.morning(TODAY + 1)
+            trade(paper_account, venue, strategy_of(venue))
+            venue.evening(TODAY + 1)
+            venue.morning(TODAY + 2)
+            saved = paper_account.path.read_bytes(), pickle.dumps([getattr(venue, name) for name in VENUE_STATE])
+            assert trade(paper_account, venue, strategy_of(venue)).finished
+            PREPARED[stocks] = *saved, (placed(venue), venue.held())
+        file, state, undisturbed = PREPARED[stocks]
+
+        def rewind():
+            paper_account.path.write_bytes(file)
+            vars(venue).update(zip(VENUE_STATE, pickle.loads(state), strict=True))
+            venue.morning(TODAY + 2)
+
+        rewind()
+        return venue, rewind, undisturbed
+
+    return prepare
 
 
-def undisturbed_rebalance(start_alpaca, tmp_path, stocks):
-    account, venue = before_the_rebalance(start_alpaca, tmp_path / "undisturbed.db", stocks, validate=False)
-    assert trade(account, venue, strategy_of(venue)).finished
-    return venue
-
-
-def test_a_kill_at_each_step_of_a_small_rebalance(start_alpaca, tmp_path, steps):
-    undisturbed = undisturbed_rebalance(start_alpaca, tmp_path, 4)
+def test_a_kill_at_each_step_of_a_small_rebalance(rebalance, paper_account, steps):
+    account, (venue, rewind, undisturbed) = paper_account, rebalance(4)
     for fatal in itertools.count():
-        account, venue = before_the_rebalance(start_alpaca, tmp_path / f"{fatal}.db", 4, validate=False)
+        rewind()
         counter = itertools.count()
 
         def kill(name, fatal=fatal, counter=counter):
@@ -103,10 +117,9 @@ def test_a_kill_at_each_step_of_a_small_rebalance(start_alpaca, tmp_path, steps)
     assert fatal >= 6 * 4
 
 
-def test_a_kill_at_each_of_500_orders(start_alpaca, tmp_path, steps):
+def test_a_kill_at_each_of_500_orders(rebalance, paper_account, steps):
     """Each order dies at one of its steps in turn, or at all of them with CLUSTERTRADER_EVERY_KILL=1."""
-    undisturbed = undisturbed_rebalance(start_alpaca, tmp_path, 334)
-    account, venue = before_the_rebalance(start_alpaca, tmp_path / "paper.db", 334, validate=False)
+    account, (venue, _, undisturbed) = paper_account, rebalance(334)
     entry, kills, signal = len(venue.orders), set(), strategy_of(venue)
     points = ["before commit", "before post", "after post"]
 
@@ -130,9 +143,11 @@ def test_a_kill_at_each_of_500_orders(start_alpaca, tmp_path, steps):
     assert venue.refusals == []
 
 
-def test_500_orders_through_429s_500s_504s_and_partial_fills(start_alpaca, tmp_path, alpaca_naps, monkeypatch):
-    undisturbed = undisturbed_rebalance(start_alpaca, tmp_path, 334)
-    account, venue = before_the_rebalance(start_alpaca, tmp_path / "paper.db", 334)
+def test_500_orders_through_429s_500s_504s_and_partial_fills(
+    rebalance, paper_account, alpaca_specs, alpaca_naps, monkeypatch
+):
+    account, (venue, _, undisturbed) = paper_account, rebalance(334)
+    venue.specs = alpaca_specs
     arrivals, acceptances, first_matches = itertools.count(1), itertools.count(1), set()
 
     def before(method, path, body):
@@ -267,3 +282,27 @@ def test_keys_reach_neither_output_nor_log_nor_file(cli, venue, tmp_path, monkey
     everything = (output + caplog.text).encode() + b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert "bad request from ***" in output and "keys are those of a paper account" in output
     assert KEY.encode() not in everything and SECRET.encode() not in everything
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_books_agree_and_stay_neutral_through_random_refusals_and_missed_runs(paper_account, start_alpaca, seed):
+    random, venue = np.random.default_rng(seed), start_alpaca(stocks=20, validate=False)
+    for symbol in venue.assets:
+        venue.assets[symbol] = random.choice([{"shortable": False}, {"fractionable": False}, {}, {}])
+    venue.split("S001", TODAY + 2, 2)
+
+    def refuse_some_shorts(method, path, body):
+        if body and body["side"] == "sell" and venue.positions.get(body["symbol"], 0) <= 0 and random.random() < 0.15:
+            raise No(403, "cannot be borrowed")
+
+    venue.before = refuse_some_shorts
+    for row in range(TODAY, TODAY + 4):
+        venue.evening(row)
+        if random.random() < 0.7:
+            trade(paper_account, venue, "contrarian")
+        venue.morning(row + 1)
+        assert trade(paper_account, venue, "contrarian").finished
+        status = paper_account.status()
+        assert (status["positions"], status["cash"]) == (pytest.approx(venue.held()), pytest.approx(venue.cash))
+        assert abs(venue.values().sum()) < 0.004 * venue.values().abs().sum()
+    assert set(venue.refusals) == {"cannot be borrowed"}
