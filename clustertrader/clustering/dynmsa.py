@@ -51,7 +51,8 @@ class DynMSA(Engine):
 
     def _graphs(self, matrix: np.ndarray) -> Iterator[tuple[float, Any]]:
         """One graph, thinned for each threshold in turn, which is far cheaper than building each anew."""
-        first, second = np.nonzero(np.triu(matrix > 0, 1))
+        # Cleaning pure noise leaves zeros, whose sign is rounding.
+        first, second = np.nonzero(np.triu(matrix > 1e-9, 1))
         strengths = matrix[first, second]
         graph = graph_of(len(matrix), first, second)
         for threshold in np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist():

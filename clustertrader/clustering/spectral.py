@@ -15,9 +15,6 @@ from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
 from clustertrader.clustering.kmeans import kmeans
 from clustertrader.parameters import Count, Positive, Share
 
-# Dividing by an eigenvalue near zero would let one coordinate drown all the others.
-SMALLEST_DIVISOR = 0.05
-
 
 @dataclass(kw_only=True)
 class EmbeddingEngine(Engine):
@@ -34,7 +31,7 @@ class EmbeddingEngine(Engine):
         raise NotImplementedError
 
     def weights(self, values: np.ndarray) -> np.ndarray:
-        return 1 / np.maximum(np.abs(values), SMALLEST_DIVISOR)
+        return np.ones_like(values)
 
     def cluster_seeds(self, sample: Sample, seeds: Sequence[int]) -> list[np.ndarray]:
         if isinstance(self.k, int):
@@ -71,7 +68,18 @@ class Spectral(EmbeddingEngine):
 
 
 @dataclass(kw_only=True)
-class Laplacian(EmbeddingEngine):
+class DividedEmbedding(EmbeddingEngine):
+    """Each eigenvector is divided by its eigenvalue."""
+
+    min_divisor: Positive = 0.3
+    """Nearer zero, one coordinate drowns the others, and clusters that were planted are no longer found."""
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        return 1 / np.maximum(np.abs(values), self.min_divisor)
+
+
+@dataclass(kw_only=True)
+class Laplacian(DividedEmbedding):
     """Bottom k eigenvectors of I - N+ + N-, each divided by its eigenvalue."""
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -91,9 +99,6 @@ class LaplacianSym(EmbeddingEngine):
         values, vectors = top_eigenpairs(lambda rows: (graph.signed(rows * scale) * scale, rows), graph, count)
         return 1 - values, vectors
 
-    def weights(self, values: np.ndarray) -> np.ndarray:
-        return np.ones_like(values)
-
 
 @dataclass(kw_only=True)
 class LaplacianRW(LaplacianSym):
@@ -105,7 +110,7 @@ class LaplacianRW(LaplacianSym):
 
 
 @dataclass(kw_only=True)
-class Sponge(EmbeddingEngine):
+class Sponge(DividedEmbedding):
     """Bottom k-1 of (L+ + tau D-) v = e (L- + tau D+) v, each divided by its eigenvalue."""
 
     tau: Positive = 1.0

@@ -73,6 +73,8 @@ class PanelBroker(BasketBroker):
         ("delisting_return", 0.0),
     )
 
+    SETTINGS = tuple(name for name, _ in params)
+
     def init(self) -> None:
         super().init()
         self.startingcash = self.p.cash

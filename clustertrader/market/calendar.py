@@ -53,7 +53,7 @@ def _schedule(name: str, decade: int) -> pd.DataFrame:
     """Opening and closing times by day, from two years before a decade to one after it."""
     start, end = pd.Timestamp(decade * 10 - 2, 1, 1), pd.Timestamp(decade * 10 + 10, 12, 31)
     weekdays = pd.date_range(start, end, tz="UTC")
-    weekdays = weekdays[weekdays.dayofweek < 5]
+    weekdays = weekdays[weekdays.day_of_week < 5]
     # With no exchange to go by, a day's bar is finished when the day is over in UTC.
     schedule = pd.DataFrame({"open": weekdays, "close": weekdays + pd.Timedelta(days=1)})
     schedule.index = to_days(weekdays.tz_localize(None))
@@ -70,7 +70,8 @@ def _schedule(name: str, decade: int) -> pd.DataFrame:
             return schedule
         known = exchange_calendars.get_calendar(name, start=start, end=end).schedule
     outside = (schedule.index < to_day(start)) | (schedule.index > to_day(end))
-    return pd.concat([schedule[outside], known[["open", "close"]].set_axis(to_days(known.index))]).sort_index()
+    times = {name: pd.DatetimeIndex(known[name]).tz_convert(weekdays.tz) for name in schedule}
+    return pd.concat([schedule[outside], pd.DataFrame(times, to_days(known.index))]).sort_index()
 
 
 def schedule_around(name: str, day: int) -> pd.DataFrame:

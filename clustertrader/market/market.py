@@ -187,7 +187,7 @@ class Market:
     @cached_property
     def sessions_per_year(self) -> int:
         """252, unless the market trades every day of the week."""
-        return 365 if len(self.days) > 60 and np.mean(self.dates.dayofweek >= 5) > 0.25 else 252
+        return 365 if len(self.days) > 60 and np.mean(self.dates.day_of_week >= 5) > 0.25 else 252
 
     @cached_property
     def priced_counts(self) -> np.ndarray:

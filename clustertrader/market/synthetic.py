@@ -17,7 +17,7 @@ def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0) -> Mark
     random = np.random.default_rng(seed)
     days = round(252 * years)
     dates = pd.date_range("2000-01-03", periods=days * 7 // 5 + 7)
-    dates = dates[dates.dayofweek < 5][:days]
+    dates = dates[dates.day_of_week < 5][:days]
     tickers = [f"SYN{number:04d}" for number in range(stocks)]
     labelled = np.arange(stocks) % len(SECTORS)
     driving = np.where(np.arange(stocks) % 10 == 9, (labelled + 3) % len(SECTORS), labelled)

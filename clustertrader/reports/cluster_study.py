@@ -211,9 +211,9 @@ class ClusterStudy:
             )
         if "sector_ari" in table:
             sentences.append(
-                f"For sectors the same figures are {mean['sector_intra']:.2f} and {mean['sector_inter']:.2f}; clusters are "
-                f"fitted to these very returns, so some lead is expected. They match sectors with an adjusted Rand "
-                f"index of {mean['sector_ari']:.3f} and a purity of {mean['sector_purity']:.3f}."
+                f"For sectors the same figures are {mean['sector_intra']:.2f} and {mean['sector_inter']:.2f}; "
+                f"clusters are fitted to these very returns, so some lead is expected. They match sectors with an "
+                f"adjusted Rand index of {mean['sector_ari']:.3f} and a purity of {mean['sector_purity']:.3f}."
             )
         if len(table) > 2:
             breaks = ", ".join(table.loc[table["regime_break"], "date"].dt.strftime("%Y-%m")) or "none"

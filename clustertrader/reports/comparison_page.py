@@ -70,6 +70,7 @@ def comparison_page(comparison: Comparison) -> str:
     page.charts(charts.bars("Net return by year", by_year[main], "Year", "Return", ".0%"))
     page.table(formatted(by_year.T.rename_axis("strategy").reset_index(), percent=by_year.index))
     for result in results:
-        add_holdings(page, result, f"{result.name}: trading and holdings")
+        page.section(f"{result.name}: figures")
         page.table(metrics_table(result))
+        add_holdings(page, result, f"{result.name}: trading and holdings")
     return page.html()

@@ -49,7 +49,7 @@ def summary_table(summary: pd.DataFrame) -> pd.DataFrame:
         "net_max_drawdown": ("Max draw.", "{:.1%}"),
         "net_sharpe": ("Sharpe net", "{:.2f}"),
         "gross_sharpe": ("Sharpe gross", "{:.2f}"),
-        "turnover_per_day": ("Turn-over", "{:.3f}"),
+        "turnover_per_day": ("Turnover", "{:.3f}"),
         "breakeven_bps": ("Break-even bp", "{:.1f}"),
     }
     shown = {label: summary[key].map(style.format, na_action="ignore") for key, (label, style) in columns.items()}

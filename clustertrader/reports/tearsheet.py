@@ -13,7 +13,7 @@ import pandas as pd
 
 from clustertrader.reports.result import Result
 
-MIN_SESSIONS = 5
+MIN_SESSIONS = 25  # quantstats fails on a single month
 _TITLE_SLOT = "CLUSTERTRADER-TITLE"
 
 
@@ -37,6 +37,7 @@ class Sheet(NamedTuple):
             page = f'<!doctype html><meta charset="utf-8"><body><h1>{_TITLE_SLOT}</h1><h4>{obstacle}</h4></body>'
         else:
             page = re.sub(r'<link rel="shortcut icon"[^>]*>', '<link rel="icon" href="data:,">', self._quantstats())
+            page = page.replace(' onload="save()"', "")  # a function that the page does not define
             # quantstats leaves the risk-free rate out of alpha.
             page = re.sub(r"(<td>Alpha</td><td>-</td><td>)[^<]*", rf"\g<1>{self.alpha:.2f}", page)
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)

@@ -1,5 +1,6 @@
 """An analyzer that turns any Cerebro run into a `Result`."""
 
+from dataclasses import replace
 from typing import Any
 
 import backtrader as bt
@@ -11,7 +12,6 @@ from clustertrader.execution.panel import PanelBroker
 from clustertrader.execution.tape import FeedTape, feeds_by_name
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_text
-from clustertrader.parameters import defaults_of
 from clustertrader.reports.books import Books
 from clustertrader.reports.result import Result
 from clustertrader.runners.arena import Arena
@@ -57,7 +57,7 @@ class ResultAnalyzer(bt.Analyzer):
         books = Books(journal, market.tickers)
         period: dict[str, Any] = {"start": to_text(books.days[0]), "end": to_text(books.days[-1])}
         settings = Settings(**options | period | _terms(strategy.broker, books, market))
-        arena = Arena(market, [Run("benchmark", EqualWeight(), settings)], universe)
+        arena = Arena(market, [Run("benchmark", EqualWeight(), replace(settings, regime=False))], universe)
         self._result = Result(name, arena.market, books, arena.benchmark(settings), log, arena.describe(settings), spec)
         if self.p.out is not None:
             self._result.save(self.p.out)
@@ -73,7 +73,7 @@ class ResultAnalyzer(bt.Analyzer):
 
 def _terms(broker: Any, books: Books, market: Market) -> dict[str, Any]:
     if isinstance(broker, PanelBroker):
-        return {name: getattr(broker.p, name) for name in defaults_of(Settings) if hasattr(broker.p, name)}
+        return {name: getattr(broker.p, name) for name in PanelBroker.SETTINGS}
     has_opens = market.open_values is not None and bool(np.any(np.abs(market.open_values - market.close_values) > 0))
     fill = "same-close" if getattr(broker.p, "coc", False) else "next-open" if has_opens else "next-close"
     paid = books.account["fees"].sum() / (books.account["traded"].sum() or 1)

@@ -10,24 +10,17 @@ import backtrader as bt
 
 from clustertrader.clustering.clusterer import Clusterer, LabelsByDay
 from clustertrader.errors import InputError
-from clustertrader.execution.ledger import Terms
-from clustertrader.execution.panel import PanelBroker, PanelFeed
-from clustertrader.execution.stock_feed import add_feeds
+from clustertrader.execution.panel import PanelBroker
 from clustertrader.market import Lookback, Market
-from clustertrader.market.calendar import to_dates, to_text
-from clustertrader.market.market import HALT_LIMIT
+from clustertrader.market.calendar import to_text
 from clustertrader.parallel import Workers
-from clustertrader.parameters import defaults_of
 from clustertrader.reports.books import Books
 from clustertrader.reports.outcome import Outcome
 from clustertrader.reports.result import Result
+from clustertrader.runners.event_loop import run_cerebro
 from clustertrader.runners.run import Run, Settings
-from clustertrader.signals import ClusterSignal, EqualWeight
+from clustertrader.signals import ClusterSignal
 from clustertrader.signals.decider import Decider
-from clustertrader.strategies import strategy_class
-from clustertrader.strategies.options import StrategyOptions
-
-_BENCHMARK_TERMS = ("fill", "cost_bps", "cash", "risk_free", "delisting_return", "whole_shares")
 
 
 class Arena:
@@ -89,28 +82,16 @@ class Arena:
         return settings.get_params() | {"start": start, "end": end}
 
     def benchmark(self, settings: Settings) -> Books:
-        """The same universe in equal parts, monthly, under the same fills and costs and no limits."""
-        terms = Settings(**{name: getattr(settings, name) for name in _BENCHMARK_TERMS})
-        if terms not in self._benchmarks:
-            self._benchmarks[terms] = self._trade(self.decider(Run("benchmark", EqualWeight(), terms)), terms)
-        return self._benchmarks[terms]
+        run = Run.benchmark(settings)
+        if run.settings not in self._benchmarks:
+            self._benchmarks[run.settings] = self._trade(self.decider(run), run.settings)
+        return self._benchmarks[run.settings]
 
     def _trade(self, decider: Decider, settings: Settings) -> Books:
-        cerebro = bt.Cerebro(stdstats=False)
         market = self.market if settings.fill == "next-open" else self.market.without_opens()
-        # The sessions before the first decision show which stocks are halted and which are gone.
-        since = to_dates(self.market.days[[max(self.first_row - HALT_LIMIT, 0)]])[0].to_pydatetime()
         if settings.broker == "panel":
-            cerebro.broker = PanelBroker(**_pick(settings, ("cash", *Terms._fields)))
-            cerebro.adddata(PanelFeed(dataname=market, fromdate=since))
+            broker = PanelBroker(**{name: getattr(settings, name) for name in PanelBroker.SETTINGS})
         else:
-            cerebro.broker = bt.brokers.BackBroker(cash=settings.cash, coc=settings.fill == "same-close")
-            cerebro.broker.setcommission(commission=settings.cost_bps / 1e4)
-            add_feeds(cerebro, market, fromdate=since)
-        options = _pick(settings, defaults_of(StrategyOptions))
-        cerebro.addstrategy(strategy_class(decider.signal), market=market, decider=decider, **options)
-        return Books(cerebro.run()[0].desk.journal, self.market.tickers)
-
-
-def _pick(settings: Settings, names: Any) -> dict[str, Any]:
-    return {name: getattr(settings, name) for name in names if hasattr(settings, name)}
+            broker = bt.brokers.BackBroker(cash=settings.cash, coc=settings.fill == "same-close")
+            broker.setcommission(commission=settings.cost_bps / 1e4)
+        return Books(run_cerebro(broker, market, decider, settings, self.first_row), market.tickers)

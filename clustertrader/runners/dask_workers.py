@@ -33,7 +33,7 @@ class DaskWorkers(Workers):
             # Submitted, not scattered: the scheduler can then rebuild it when the worker that held it dies.
             shared = self._client.submit(pickle.loads, dumps(task), pure=False)
             futures = {self._client.submit(_run, shared, dumps(item), pure=False): i for i, item in enumerate(items)}
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=self._client.loop):
             yield futures.pop(future), future.result()
 
 

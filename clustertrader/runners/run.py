@@ -8,7 +8,7 @@ from typing import Any, Literal
 from clustertrader.errors import InputError
 from clustertrader.market.calendar import to_day, to_text
 from clustertrader.parameters import Count, NonNegative, Positive, defaults_of, format_spec, parse_spec, reject_unknown
-from clustertrader.signals import SIGNALS, FixedWeights, Signal, make_signal
+from clustertrader.signals import SIGNALS, EqualWeight, FixedWeights, Signal, make_signal
 from clustertrader.signals.catalog import build_signal, flat_parameters
 from clustertrader.strategies.options import StrategyOptions
 
@@ -55,6 +55,12 @@ class Run:
         overridable = defaults_of(Settings).keys() - set(SHARED_SETTINGS) - defaults_of(SIGNALS.find(name)).keys()
         own = {key: values.pop(key) for key in overridable & values.keys()}
         return cls(strategy, make_signal(build_signal(name, values)), Settings(**{**settings, **own}))
+
+    @classmethod
+    def benchmark(cls, settings: Settings) -> "Run":
+        """Equal weights, monthly, under the same fills and costs and no limits."""
+        terms = ("fill", "cost_bps", "cash", "risk_free", "delisting_return", "whole_shares")
+        return cls("benchmark", EqualWeight(), Settings(**{name: getattr(settings, name) for name in terms}))
 
     @property
     def spec(self) -> str | None:

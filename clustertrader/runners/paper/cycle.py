@@ -1,23 +1,17 @@
 """What every cycle shares: Cerebro over the sessions since the last run, and the account of what it did."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-import backtrader as bt
 import pandas as pd
 
-from clustertrader.execution.panel import BasketBroker, PanelFeed
+from clustertrader.execution.panel import BasketBroker
 from clustertrader.execution.paper.account_file import Order
 from clustertrader.market import Lookback, Market
-from clustertrader.market.calendar import to_dates
-from clustertrader.market.market import HALT_LIMIT
-from clustertrader.parameters import defaults_of
+from clustertrader.runners.event_loop import run_cerebro
 from clustertrader.runners.run import Run
-from clustertrader.signals import EqualWeight
 from clustertrader.signals.decider import Decider
 from clustertrader.signals.signal import Decision
-from clustertrader.strategies import strategy_class
-from clustertrader.strategies.options import StrategyOptions
 
 NEVER = 10**9
 
@@ -74,19 +68,6 @@ def entering_decider(run: Run, market: Market, entered: bool, universe: Lookback
     return decider
 
 
-def run_cerebro(broker: BasketBroker, run: Run, market: Market, decider: Any, last_day: int | None) -> None:
-    # Earlier sessions show which stocks are halted and which are gone.
+def run_since(broker: BasketBroker, run: Run, market: Market, decider: Any, last_day: int | None) -> None:
     row = int(market.days.searchsorted(market.days[-1] if last_day is None else last_day))
-    since = to_dates(market.days[[max(row - HALT_LIMIT, 0)]])[0].to_pydatetime()
-    cerebro = bt.Cerebro(stdstats=False)
-    cerebro.broker = broker
-    cerebro.adddata(PanelFeed(dataname=market, fromdate=since))
-    options = {name: getattr(run.settings, name) for name in defaults_of(StrategyOptions)}
-    cerebro.addstrategy(strategy_class(run.signal), market=market, decider=decider, **options)
-    cerebro.run()
-
-
-def benchmark_of(run: Run, cash: float) -> Run:
-    """As in a backtest: equal weights, monthly, under the same fills and costs and no limits."""
-    unlimited = replace(run.settings, cash=cash, max_weight=None, max_gross=None, band=0.0, regime=False)
-    return Run("benchmark", EqualWeight(), unlimited)
+    run_cerebro(broker, market, decider, run.settings, row)

@@ -1,5 +1,6 @@
 """Cycles on the simulated venue, where the benchmark of every account also lives."""
 
+from dataclasses import replace
 from typing import Any
 
 from clustertrader.errors import InputError
@@ -11,7 +12,7 @@ from clustertrader.execution.paper.local import LocalDesk
 from clustertrader.execution.plan import OrderRules
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_text
-from clustertrader.runners.paper.cycle import Cycle, ResumedDecider, benchmark_of, entering_decider, run_cerebro
+from clustertrader.runners.paper.cycle import Cycle, ResumedDecider, entering_decider, run_since
 from clustertrader.runners.paper.setup import Setup
 from clustertrader.runners.run import Run
 
@@ -37,14 +38,14 @@ def _advance(
     decider = ResumedDecider(entering_decider(run, market, bool(memory), universe), memory, market.tickers, first_day)
     terms = {name: value for name, value in run.settings.get_params().items() if name in ("cash", *Terms._fields)}
     broker = LocalBroker(file=file, book=book, limits=limits, **terms)
-    run_cerebro(broker, run, market, decider, last_day)
+    run_since(broker, run, market, decider, last_day)
     broker.desk.save()
     file.write(f"{book} memory", decider.memory)
     return broker.desk
 
 
 def advance_benchmark(file: AccountFile, run: Run, market: Market, cash: float) -> None:
-    _advance(file, BENCHMARK, benchmark_of(run, cash), market, Limits(), run.signal.lookback)
+    _advance(file, BENCHMARK, Run.benchmark(replace(run.settings, cash=cash)), market, Limits(), run.signal.lookback)
 
 
 def local_cycle(file: AccountFile, run: Run, market: Market, limits: Limits) -> Cycle:

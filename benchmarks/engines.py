@@ -1,0 +1,75 @@
+"""DynMSA beside a plain leidenalg loop, and `spectral` beside scikit-learn's SpectralClustering."""
+
+import igraph
+import leidenalg
+import numpy as np
+import pandas as pd
+from common import real_market, show, timed
+from sklearn.cluster import SpectralClustering
+from sklearn.metrics import adjusted_rand_score
+
+import clustertrader as ct
+from clustertrader.clustering.clusterer import Clusterer
+from clustertrader.clustering.correlation import standardise
+from clustertrader.clustering.quality import separation
+from clustertrader.parallel import Workers
+
+YEAR = ct.Lookback(months=12)
+
+
+def plain_month(window, seed):
+    values, vectors = np.linalg.eigh(window.returns.corr())
+    root = np.sqrt(len(values) / len(window.returns))
+    noise = (values >= (1 - root) ** 2) & (values <= (1 + root) ** 2)
+    cleaned = vectors * np.where(noise, values[noise].mean(), values) @ vectors.T
+    partitions = []
+    for threshold in np.arange(20) / 20:
+        graph = igraph.Graph(len(values), np.argwhere(np.triu(cleaned > threshold, 1)).tolist())
+        start = window.sector_codes.tolist()
+        found = leidenalg.find_partition(
+            graph, leidenalg.ModularityVertexPartition, initial_membership=start, seed=seed
+        )
+        partitions.append(np.array(found.membership))
+    scores = standardise(window.return_values)
+    return max(partitions, key=lambda labels: separation(scores, labels))
+
+
+def dynmsa():
+    whole = real_market("sp500")
+    market = ct.Market(whole.close["2017-06-30":].dropna(axis=1).drop(columns="AMCR"), sectors=whole.sectors)
+    rows = [row for row in range(len(market.days)) if market.ends_month(row) and YEAR.rows(market, row) is not None]
+    windows = [ct.Window(market, row, YEAR) for row in rows]
+    clusterer = Clusterer(ct.clustering.DynMSA(), YEAR)
+
+    seconds, ours = timed(lambda: clusterer.label_rows(market, YEAR, rows, [0], Workers()))
+    one_core = timed(lambda: clusterer.label_rows(market, YEAR, rows, [0], Workers(1)))[0]
+    plain_seconds, plain = timed(lambda: [plain_month(window, 0) for window in windows])
+
+    title = f"DynMSA, {len(rows)} months x 20 thresholds x {len(market.tickers)} stocks"
+    show(title, {"ours": seconds, "ours, one core": one_core, "plain leidenalg": plain_seconds})
+    sample = windows[::6]
+    rivals = {"ours": [ours[w.day][0] for w in sample], "plain, another seed": [plain_month(w, 1) for w in sample]}
+    for name, partitions in (rivals | {"plain": plain[::6]}).items():
+        gaps = [separation(standardise(w.return_values), labels) for w, labels in zip(sample, partitions, strict=True)]
+        agreement = np.mean(list(map(adjusted_rand_score, partitions, plain[::6])))
+        print(f"{name}: objective {np.mean(gaps):.4f}, ARI with plain {agreement:.3f}")
+
+
+def spectral(stocks, k=10):
+    random = np.random.default_rng(0)
+    truth = random.integers(k, size=stocks)
+    returns = pd.DataFrame(random.normal(size=(60, k))[:, truth] + random.normal(size=(60, stocks)))
+    matrix = returns.corr().abs().to_numpy()
+    runs = {
+        "ours, from returns": timed(lambda: ct.clustering.Spectral(k=k).fit(returns), 7),
+        "ours, 10 starts": timed(lambda: ct.clustering.Spectral(k=k, n_init=10).fit(returns), 7),
+        "scikit-learn, from the matrix": timed(lambda: SpectralClustering(k, affinity="precomputed").fit(matrix), 7),
+    }
+    show(f"spectral, {stocks} stocks", {name: seconds for name, (seconds, _) in runs.items()})
+    print("ARI with planted:", [round(adjusted_rand_score(truth, model.labels_), 3) for _, model in runs.values()])
+
+
+if __name__ == "__main__":
+    spectral(500)
+    spectral(2000)
+    dynmsa()

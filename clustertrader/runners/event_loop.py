@@ -1,0 +1,31 @@
+"""Setting up Cerebro for a known market."""
+
+from typing import Any
+
+import backtrader as bt
+
+from clustertrader.execution.journal import Journal
+from clustertrader.execution.panel import BasketBroker, PanelFeed
+from clustertrader.execution.stock_feed import add_feeds
+from clustertrader.market import Market
+from clustertrader.market.market import HALT_LIMIT
+from clustertrader.parameters import defaults_of
+from clustertrader.runners.run import Settings
+from clustertrader.strategies import strategy_class
+from clustertrader.strategies.options import StrategyOptions
+
+
+def run_cerebro(broker: bt.BrokerBase, market: Market, decider: Any, settings: Settings, first_row: int) -> Journal:
+    """Trade from `first_row` on: through the panel feed for our brokers, and a feed per stock for backtrader's."""
+    cerebro = bt.Cerebro(stdstats=False)
+    cerebro.broker = broker
+    # The sessions before show which stocks are halted and which are gone.
+    since = market.dates[max(first_row - HALT_LIMIT, 0)].to_pydatetime()
+    if isinstance(broker, BasketBroker):
+        cerebro.adddata(PanelFeed(dataname=market, fromdate=since))
+    else:
+        add_feeds(cerebro, market, fromdate=since)
+    options = {name: getattr(settings, name) for name in defaults_of(StrategyOptions)}
+    cerebro.addstrategy(strategy_class(decider.signal), market=market, decider=decider, **options)
+    journal: Journal = cerebro.run()[0].desk.journal
+    return journal
