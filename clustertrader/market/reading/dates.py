@@ -1,169 +1,153 @@
-"""Dates in any common spelling, as local calendar days; and finding the dated rows of a file."""
+"""Dates in any common spelling, as local calendar days."""
 
 import re
-from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from clustertrader.market.reading.numbers import MISSING
-from clustertrader.market.reading.options import ReadOptions, Source
-from clustertrader.market.reading.table import Rows, Table, open_table
+from clustertrader.errors import InputError
+from clustertrader.market.reading.cells import MISSING, distinct_texts
+from clustertrader.market.reading.options import ReadOptions
+from clustertrader.market.reading.table import Table
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"""\d{{1,4}}[-/.\u5e74]\ ?\d{{1,2}}[-/.\u6708]\ ?\d{{1,4}}
+_DAY = rf"""\d{{1,4}}[-/.\u5e74]\ ?\d{{1,2}}[-/.\u6708]\ ?\d{{1,4}}
     | \d{{1,2}}(?:st|nd|rd|th|\.)?[-/\ ]?{_MONTH}[-/,\ ]*\d{{2,4}}
     | {_MONTH}[-/\ ]\d{{1,2}}(?:st|nd|rd|th)?[-/,\ ]+\d{{2,4}}
     | \d{{4}}[-/\ ]{_MONTH}[-/\ ]\d{{1,2}}
-    | (?:19|20)\d\d[01]\d[0-3]\d(?!\d)""",
+    | (?:19|20|99)\d\d[01]\d[0-3]\d"""
+DATE = re.compile(
+    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?({_DAY})(?:[\u65e5.Z]|\.0)?
+    (?:[T,\ ]+((?:[01]?\d|2[0-3]):[0-5]\d).*|\ ?[-+]\d\d:\d\d|\ UTC)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_CELL = re.compile(rf"(?:[a-z]{{3,9}},?\ )?({_DATE.pattern})[\u65e5.]?(?:[T,\ ]+(\d\d?:\d\d).*)?", _DATE.flags)
-_SERIAL = re.compile(r"[1-6]\d{4}(?:\.0)?|\d{9,10}|\d{12,13}")  # Excel days; Unix seconds or milliseconds
-_MONTHLY = re.compile(rf"(?:19|20)\d\d[-/]?[01]\d|{_MONTH}[-\ ]\d{{2,4}}", re.IGNORECASE)
+SERIAL = re.compile(r"[1-6]\d{4}(?:\.0)?|\d{9,10}|\d{12,13}")  # Excel days; Unix seconds or milliseconds
+MONTHLY = re.compile(rf"(?:19|20)\d\d[-/m]?(?:0\d|1[0-2])|{_MONTH}[-\ ]\d{{2,4}}", re.IGNORECASE)
+_STILL_OPEN = re.compile(f"{MISSING}|present|current|ongoing|now|today")
+
+Refusal = Callable[[int, str], InputError]
 
 
-def _date_column(rows: Rows) -> tuple[int, re.Pattern[str]] | None:
-    for pattern in (_CELL, _MONTHLY, _SERIAL):
-        hits = Counter(i for row in rows for i, cell in enumerate(row[:12]) if pattern.fullmatch(cell))
-        if hits and max(hits.values()) >= len(rows) / 4:
-            return min(hits, key=lambda column: (-hits[column], column)), pattern
-    return None
-
-
-def _find_header(rows: Rows, options: ReadOptions) -> tuple[list[int], int] | None:
-    found = _date_column(rows)
-    if found is None:
-        return None
-    column, pattern = found
-    dated = [len(row) > max(column, 1) and bool(pattern.fullmatch(row[column])) for row in rows]
-    first = next((i for i in range(1, len(rows)) if dated[i] and not dated[i - 1]), None)
-    if first is None or (dated[0] and dated[1]):
-        return None
-    # yfinance writes a row of fields and a row of tickers, then a row that holds only "Date".
-    last = first - 2 if first > 2 and not any(rows[first - 1][1:]) else first - 1
-    pair = rows[max(last - 1, 0) : last + 1]
-    if len(pair) == 2 and len(pair[0]) == len(pair[1]) and all(pair[0][1:2]):
-        has_fields = [options.find("close", row[1:]) is not None for row in pair]
-        if has_fields[0] != has_fields[1] and (last < first - 1 or all(pair[0][1:])):
-            return [last - 1, last], first
-    if sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in rows[first - 1]) > len(rows[first - 1]) / 3:
-        return None  # prices beside a broken date, not a header
-    return [first - 1], first
-
-
-def open_dated(source: Source, role: str, options: ReadOptions) -> tuple[Table, int, pd.DatetimeIndex]:
-    """A table cut to its dated rows, the position of its date column, and each row's local time."""
-    table = open_table(source, f"dated {role}", lambda rows: _find_header(rows, options), options)
-    if table.cells.empty:
-        raise table.error("there are no rows of data.")
-    column = _locate_dates(table, options)
-    times = read_dates(table, [column], options, lenient=True)[:, 0]
-    undated = np.flatnonzero(np.isnat(times))
-    if len(undated) == len(times):
-        raise table.error("holds no dates. Name the date column with --columns date=NAME.", column=column)
-    if len(undated):
-        last_dated = np.flatnonzero(~np.isnat(times))[-1]
-        inside = table.cells.iloc[undated[undated < last_dated]]
-        for row, cells in zip(undated.tolist(), inside.itertuples(index=False), strict=False):
-            texts = ["" if pd.isna(cell) else str(cell).strip() for cell in cells]
-            if any(texts) and texts != table.names and not texts[0].startswith("#"):
-                raise table.error(f"'{texts[column]}' is not a date.", row, column)
-        table, times = table.keep(~np.isnat(times)), times[~np.isnat(times)]
-    table.refuse_uneven()
-    return table, column, pd.DatetimeIndex(times)
-
-
-def _locate_dates(table: Table, options: ReadOptions) -> int:
-    named = options.find("date", table.names)
-    # DAY and TIME are tickers too.
-    if named is not None and ("date" in options.columns or table.column(named).dtype.kind != "f"):
-        sample = [str(cell).strip() for cell in table.column(named).iloc[:20]]
-        if any(pattern.fullmatch(cell) for cell in sample for pattern in (_CELL, _MONTHLY, _SERIAL)):
-            return named
-    if table.column(0).dtype.kind == "M":
-        return 0
-    rows = [[str(cell).strip() for cell in row] for row in table.cells.iloc[:20, :12].to_numpy(object)]
-    found = _date_column(rows)
-    if found is None:
-        raise table.error("no column holds dates. Each row should be a day, with its date.")
-    return found[0]
-
-
-def read_dates(table: Table, columns: list[int], options: ReadOptions, *, lenient: bool = False) -> np.ndarray:
-    """Local times, NaT where blank. With `lenient`, text that is not shaped like a date is NaT too."""
+def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily: bool = False) -> np.ndarray:
+    """Local times, NaT where blank. In a table of `daily` rows, text that is not shaped like a date is NaT too."""
     parts = [table.column(column) for column in columns]
     if all(part.dtype.kind == "M" for part in parts):
-        local = [pd.DatetimeIndex(part).tz_localize(None).as_unit("us") for part in parts]
-        return np.column_stack(local)
-    codes, uniques = pd.factorize(pd.concat(parts) if len(parts) > 1 else parts[0], use_na_sentinel=False)
-    texts = ["" if pd.isna(cell) else str(cell).strip() for cell in uniques.tolist()]
+        return np.column_stack([pd.DatetimeIndex(part).tz_localize(None).as_unit("us") for part in parts])
+    codes, texts = distinct_texts(pd.concat([part.astype(object) for part in parts]) if parts[1:] else parts[0])
 
-    def refuse(unique: int, cause: str) -> Exception:
-        column, row = divmod(int(np.argmax(codes == unique)), len(table.cells))
-        return table.error(f"'{texts[unique]}' {cause}", row, columns[column])
+    def refuse(text: int, cause: str) -> InputError:
+        column, row = divmod(int(np.argmax(codes == text)), len(table.cells))
+        return table.error(f"'{texts[text]}' {cause}", row, columns[column])
 
-    matches = [_CELL.fullmatch(text) for text in texts]
-    if not any(matches):
+    times = _read_plain(texts)
+    rest = texts[np.isnat(times)]
+    if any(map(DATE.fullmatch, rest)):
+        times = _read_spelt(texts, options.date_order, daily, refuse)
+    elif len(rest) == len(texts):
+        for position in np.flatnonzero([bool(MONTHLY.fullmatch(text)) for text in texts])[:1]:
+            raise refuse(position, "is a month: the rows are monthly, and daily rows are needed.")
         times = _read_serials(texts)
-        monthly = [i for i, text in enumerate(texts) if _MONTHLY.fullmatch(text)]
-        if monthly:
-            raise refuse(monthly[0], "is a month: the rows are monthly, and daily rows are needed.")
-    else:
-        written = [match[1] if match else "" for match in matches]
-        readings = {order: _read_days(written, order) for order in ("mdy", "dmy")}
-        failures = {order: int(days.isna().sum()) for order, days in readings.items()}
-        order: str = options.date_order or ("dmy" if failures["dmy"] < failures["mdy"] else "mdy")
-        swapped = np.flatnonzero((readings["mdy"] != readings["dmy"]) & readings["mdy"].notna())
-        if not options.date_order and failures["mdy"] == failures["dmy"] and len(swapped):
-            firsts = [name for name, days in readings.items() if set(days.dropna().day) == {1}]
-            if not (lenient and firsts and len(texts) > 12):  # monthly rows: refused later, as such
-                raise refuse(swapped[0], "could be day first or month first. Pass --date-order dmy or mdy.")
-            order = firsts[0]
-        clock = pd.to_timedelta([f"{m[2]}:00" if m and m[2] else "0" for m in matches])
-        times = (readings[order] + clock).to_numpy("datetime64[us]")
-    for unique in np.flatnonzero(np.isnat(times)).tolist():
-        garbled = re.fullmatch(r"[\d\W]{6,}", texts[unique]) and re.match(r"\d", texts[unique])
-        if matches[unique] or garbled or not (lenient or re.match(MISSING, texts[unique])):
-            raise refuse(unique, "is not a date, or not in the order of the others (--date-order).")
+    for position in np.flatnonzero(np.isnat(times)):
+        text = texts[position]
+        garbled = re.fullmatch(r"\d[\d\W]{5,}", text)
+        if DATE.fullmatch(text) or garbled or not (daily or _STILL_OPEN.fullmatch(text)):
+            raise refuse(position, "is not a date, or not in the order of the others (--date-order).")
     return times[codes].reshape(len(columns), -1).T
 
 
-def _read_serials(texts: list[str]) -> np.ndarray:
-    numbers = np.array([float(text) if _SERIAL.fullmatch(text) else np.nan for text in texts])
-    excel_seconds = (numbers - 25569) * 86400  # 25569 is 1970-01-01
-    seconds = np.select([numbers < 1e5, numbers < 1e11], [excel_seconds, numbers], numbers / 1000)
-    return pd.to_datetime(seconds, unit="s").to_numpy("datetime64[us]")
+def _read_plain(texts: np.ndarray) -> np.ndarray:
+    """2024-01-31 and 20240131, which most files have, without a loop in Python."""
+    text = pa.array(texts, pa.string())
+    plain = pc.match_substring_regex(text, r"^(\d{4}-\d\d-\d\d|(19|20)\d{6})$")
+    numbers = pc.if_else(plain, pc.replace_substring(text, "-", ""), "0").cast(pa.int64()).to_numpy()
+    return _compose(numbers // 10_000, numbers // 100 % 100, numbers % 100)
 
 
-def _read_days(written: list[str], order: str) -> pd.DatetimeIndex:
-    """Strict about `order`: pandas on its own would swap day and month wherever that makes a date."""
-    text = pd.Index(written, dtype=object).str.replace(r"[-/.\u5e74\u6708] ?(?=\d)", "-", regex=True)
-    days = pd.Series(pd.NaT, index=range(len(text)), dtype="datetime64[us]")
-    day_and_month = "%d-%m" if order == "dmy" else "%m-%d"
-    formats = {
-        r"\d{4}-\d+-\d+": "%Y-%m-%d",
-        r"\d{8}": "%Y%m%d",
-        r"\d\d?-\d+-\d{4}": f"{day_and_month}-%Y",
-        r"\d\d?-\d+-\d\d": f"{day_and_month}-%y",
-        r".*[a-zA-Z].*": "mixed",
+def _compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """NaT where there is no such day. pandas would swap day and month wherever that makes a date."""
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    exists = (year >= 1000) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    return np.where(exists, days, np.datetime64("NaT")).astype("datetime64[us]")
+
+
+def _parts(written: str, order: str) -> tuple[int, int, int]:
+    """Year, month and day. `order` decides only what the spelling leaves open."""
+    numbers = [written[:4], written[4:6], written[6:]] if written.isdigit() else re.findall(r"\d+", written)
+    if name := re.search(_MONTH, written.lower()):
+        numbers.insert(1, str("janfebmaraprmayjunjulaugsepoctnovdec".index(name[0][:3]) // 3 + 1))
+        order = "dmy" if order == "mdy" else order
+    if len(numbers[0]) > 2:
+        order = "ymd"
+    elif len(numbers[2]) > 2 and order == "ymd":
+        order = "dmy" if name else "mdy"
+    year, month, day = (int(numbers[order.index(part)]) for part in "ymd")
+    if year < 100:  # the latest such year that is not ahead
+        year += 2000 if year + 2000 <= pd.Timestamp.now().year + 1 else 1900
+    return year, month, day
+
+
+def _read_spelt(texts: np.ndarray, order: str | None, daily: bool, refuse: Refusal) -> np.ndarray:
+    matches = [DATE.fullmatch(text) for text in texts]
+    written = [match[1] if match else "0-0-0" for match in matches]
+    readings = {
+        name: _compose(*np.array([_parts(text, name) for text in written]).T)
+        for name in ([order] if order else ["mdy", "dmy", "ymd"])
     }
-    for shape, spelling in formats.items():
-        rows = np.asarray(text.str.fullmatch(shape), dtype=bool)
-        if rows.any():
-            cells = np.array(written)[rows] if spelling == "mixed" else text[rows]
-            parsed = pd.to_datetime(cells, format=spelling, errors="coerce", dayfirst=spelling == "mixed")
-            days[rows] = parsed.as_unit("us")
-    return pd.DatetimeIndex(days)
+    days = readings[order or _choose_order(readings, daily, refuse)]
+    # A spreadsheet set to the other order turns the days up to 12 into wrong dates, and leaves the rest as text.
+    low = pd.DatetimeIndex(days).day <= 12
+    converted = np.array([bool(re.match(r"\d{4}", text)) for text in written])
+    if low.sum() > 1 and (low == converted).all() and (~np.isnat(days) & ~low).any():
+        cause = "was converted by a spreadsheet, unlike the days after the 12th, so its day and month may be swapped."
+        raise refuse(int(np.argmax(low)), f"{cause} Import the dates again, as text.")
+    clocks = [match[2].split(":") if match and match[2] else (0, 0) for match in matches]
+    return days + np.array([int(hour) * 60 + int(minute) for hour, minute in clocks], "timedelta64[m]")
 
 
-def session_days(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+def _choose_order(readings: dict[str, np.ndarray], daily: bool, refuse: Refusal) -> str:
+    failures = {order: np.isnat(days).sum() for order, days in readings.items()}
+    known = {order: pd.DatetimeIndex(days).dropna() for order, days in readings.items()}
+    if daily and failures["ymd"] == min(failures.values()) and len(known["ymd"]) > 1:
+        # Read the wrong way round, 23-01-17 and 23-01-18 are a year apart.
+        near = {order: (np.abs(np.diff(days)) < np.timedelta64(5, "D")).sum() for order, days in known.items()}
+        if near["ymd"] > 2 * max(near["mdy"], near["dmy"]):
+            return "ymd"
+    if failures["mdy"] != failures["dmy"]:
+        return "mdy" if failures["mdy"] < failures["dmy"] else "dmy"
+    for order in ("mdy", "dmy"):
+        if daily and len(known[order]) > 12 and set(known[order].day) == {1}:
+            return order  # monthly rows, which are refused as such
+    for position in np.flatnonzero((readings["mdy"] != readings["dmy"]) & ~np.isnat(readings["mdy"]))[:1]:
+        raise refuse(position, "could be day first or month first. Pass --date-order dmy or mdy.")
+    return "mdy"
+
+
+def _read_serials(texts: np.ndarray) -> np.ndarray:
+    numbers = np.array([float(text) if SERIAL.fullmatch(text) else np.nan for text in texts])
+    excel_seconds = (numbers - 25569) * 86400  # 25569 is 1970-01-01
+    seconds = np.select([numbers < 1e5, numbers < 1e11], [excel_seconds, numbers], numbers // 1000)
+    return seconds.astype("datetime64[s]").astype("datetime64[us]")
+
+
+def session_days(times: np.ndarray) -> np.ndarray:
     """The trading day of each time stamp."""
-    days = times.normalize()
-    if (times != days).all():
-        weekdays = np.bincount(days.dayofweek, minlength=7)
+    days = times.astype("datetime64[D]")
+    late = times - days >= np.timedelta64(11, "h")
+    if late.any():
         # Midnight seen from a zone further west: the week seems to run from Sunday to Thursday.
-        if weekdays[6] and not weekdays[4] and times.hour.min() >= 11:
-            return days + pd.Timedelta(days=1)
+        friday, saturday, sunday = np.bincount((days[late].astype(int) - 1) % 7, minlength=7)[:3]
+        if sunday > 20 * (friday + saturday):
+            return days + late.astype(int)
     return days
+
+
+def check_daily(source: str, days: np.ndarray, needed: str = "prices") -> None:
+    """Refuse distinct, ascending `days` that are typically more than a long weekend apart."""
+    gap = np.median(np.diff(days).astype(int)) if len(days) > 2 else 1
+    if gap > 4:
+        spacing = "weekly" if gap < 10 else "monthly" if 25 < gap < 35 else f"{gap:.0f} days apart"
+        raise InputError(f"{source}: the rows are {spacing}, and daily {needed} are needed.")

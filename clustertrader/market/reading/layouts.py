@@ -1,106 +1,176 @@
 """Recognising how a price table is laid out: wide, long, one instrument, or fields by ticker."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
+from clustertrader.market.reading.cells import MISSING, distinct_texts, texts_of
 from clustertrader.market.reading.numbers import read_numbers
-from clustertrader.market.reading.options import COLUMN_NAMES, ReadOptions, plain_name
+from clustertrader.market.reading.options import COLUMN_NAMES, ReadOptions, log, plain_name
 from clustertrader.market.reading.table import Table
 
-FIELDS = ("close", "open", "adjusted_close", "adjusted_open")
-_FLATTENED = re.compile(r"(?i)(.+?)[._ ]((?:adj\w*[._ ]?)?(?:close|open)|adjusted|high|low|volume)")
+FIELDS = ["close", "open", "adjusted_close", "adjusted_open"]
+_CLOSES = {"close", "adjusted_close"}
+# Headers that show a table to be about one instrument. OPEN and LOW do not: they are tickers.
+_NOT_TICKERS = re.compile(
+    "volume[n]?|wolumen|umsatz|kurs|schluss(kurs|preis)?|zamkniecie|cierre|[uú]ltimo|cl[oô]ture|dernier|chiusura"
+    "|fechamento|slotkoers|終値|出来高|收盘价?|成交量|종가|returns?|change"
+)
+_FIELD = r"(?:adj\w*[._ ]?)?(?:close|open|high|low)|adjusted|volume|dividends|stock splits|capital gains"
+_FLATTENED = [
+    re.compile(rf"(?i)(.+?)[._ ]({_FIELD})"),
+    re.compile(rf"(?i)({_FIELD})[._ ](.+)"),
+    re.compile(r"\('(.+)', '(.+)'\)"),
+]
+_TICKER = re.compile(r"[A-Z^]{1,5}([-.=][A-Z]+)?|\w*\d[\w.]*|[a-zA-Z]")
+_ROW_NUMBERS = ("", "index", "level0", "row", "no", "id")
 
 
 @dataclass(frozen=True)
 class Layout:
     """For each field, the columns that hold it by ticker. A long table has a ticker column instead."""
 
+    kind: str
     fields: dict[str, list[tuple[str, int]]]
     ticker_column: int | None = None
-    wide: bool = False
 
 
-def find_layout(table: Table, date_column: int, instrument: str, options: ReadOptions) -> Layout:
+def find_layout(table: Table, date_column: int, instrument: str, role: str, options: ReadOptions) -> Layout:
     """`instrument` names the stock of a table that holds one without saying which."""
-    columns = [i for i in range(len(table.headers)) if i != date_column and not _is_filler(table, i)]
+    columns = [i for i in range(len(table.headers)) if i != date_column]
+    if len(table.headers[0]) > 1:
+        labels = {i: table.headers[i][-2:] for i in columns if all(table.headers[i][-2:])}
+        return _by_field(table, labels, role, options)
+    names = ["" if i == date_column or name.startswith("Unnamed: ") else name for i, name in enumerate(table.names)]
+    plain = [plain_name(name) for name in names]
+    for field in _CLOSES & options.columns.keys() if role == "prices" else ():
+        if plain_name(options.columns[field]) not in plain:
+            raise table.error(f"has no column '{options.columns[field]}'. It has: {table.listing()}.")
+    worded = _worded_columns(table, columns)
+    ticker = _ticker_column(table, names, worded, options)
+    found = _find_fields(names, options)
+    if ticker is not None and not found and len(columns) == 2:
+        # What pandas' stack and melt give.
+        value = sum(columns) - ticker
+        found = {"close": value} if plain[value] in ("0", "value") else {}
+    if found and (ticker is not None or not _are_tickers(found, names, plain, options)):
+        if not (_CLOSES & found.keys() or role == "opens"):
+            raise table.error(f"has no close. It has: {table.listing()}. Name it with --columns close=NAME.")
+        fields = {field: [(instrument, column)] for field, column in found.items()}
+        return Layout("one instrument" if ticker is None else "long", fields, ticker)
+
+    field = "open" if role == "opens" else "close"
+    if ticker is not None or (worded and table.column(date_column).duplicated().mean() > 0.25):
+        advice = f"Name the columns with --columns ticker=NAME,{field}=NAME."
+        raise table.error(f"looks like a row per date and ticker, with the columns {table.listing()}. {advice}")
+    for column in worded:
+        log.info("%s: the column '%s' holds no numbers and was skipped.", table.source, names[column])
+    columns = [i for i in columns if i not in worded and not (plain[i] in _ROW_NUMBERS and _is_filler(table, i, names))]
     if not columns:
         raise table.error("there are dates but no prices.")
-    if len(table.headers[0]) > 1:
-        return _by_field(table, {i: table.headers[i][-2:] for i in columns}, options)
-    names = table.names
-    names[date_column] = ""
-    found = _find_fields(names, options)
-    if "close" in found or "adjusted_close" in found:
-        fields = {field: [(instrument, column)] for field, column in found.items()}
-        return Layout(fields, options.find("ticker", names))
-    for role in options.columns.keys() & {"close", "adjusted_close"}:
-        if options.find("ticker", names) is not None or len(columns) < 12:
-            raise table.error(f"has no column '{options.columns[role]}'. It has: {', '.join(table.names)}.")
-    flattened = {i: _FLATTENED.fullmatch(names[i]) for i in columns}
-    if all(flattened.values()):
-        return _by_field(table, {i: match.groups() for i, match in flattened.items() if match}, options)
-    if len(columns) < 12 and _looks_like_bars(table, columns, options):
+    for pattern in _FLATTENED:
+        if all(pattern.fullmatch(names[i]) for i in columns):
+            return _by_field(table, {i: tuple(pattern.findall(names[i])[0]) for i in columns}, role, options)
+    if 1 < len(columns) < 15 and (
+        any(_NOT_TICKERS.fullmatch(plain[i]) for i in columns) or _looks_like_bars(table, columns, options)
+    ):
         raise table.error(
-            f"the columns ({', '.join(names[i] for i in columns)}) look like one instrument's open, high, low "
-            "and close, under names we do not know. Name them with --columns close=NAME,open=NAME."
+            f"the columns ({', '.join(names[i] for i in columns)}) look like the fields of one instrument, "
+            "under names we do not know. Name them with --columns close=NAME,open=NAME."
         )
-    return Layout({"close": [(names[i], i) for i in columns]}, wide=True)
+    return Layout("wide", {"close": [(names[i], i) for i in columns]})
 
 
 def _find_fields(names: list[str], options: ReadOptions) -> dict[str, int]:
-    known = {name for field in FIELDS for name in COLUMN_NAMES[field]}
-    known |= {plain_name(name) for name in options.columns.values()}
-    if known.isdisjoint(map(plain_name, names)):
-        return {}
-    found = {field: options.find(field, names) for field in FIELDS}
-    if "close" in options.columns and "adjusted_close" not in options.columns:
-        found["adjusted_close"] = found["adjusted_open"] = None  # the user's choice stands
-    close = found["close"]
-    # PRC, LAST and PRICE could be tickers: among many columns they are.
-    if close is not None and len(names) > 30 and options.find("ticker", names) is None:
-        found["close"] = close if "close" in plain_name(names[close]) or "close" in options.columns else None
-    return {field: column for field, column in found.items() if column is not None}
+    chosen = dict(options.columns)
+    if plain_name(chosen.get("close")) in COLUMN_NAMES["adjusted_close"]:  # the opens must still be scaled to it
+        chosen["adjusted_close"] = chosen.pop("close")
+        options = replace(options, columns=chosen)
+    unadjusted = "close" in chosen and "adjusted_close" not in chosen and "adjusted_open" not in chosen
+    return options.find_all(["close", "open"] if unadjusted else FIELDS, names)
 
 
-def _is_filler(table: Table, column: int) -> bool:
-    """An unnamed column that is empty or only numbers the rows."""
-    name = "".join(table.headers[column])
-    if name and not name.startswith("Unnamed: "):
+def _are_tickers(found: dict[str, int], names: list[str], plain: list[str], options: ReadOptions) -> bool:
+    """Whether headers such as OPEN, LAST or PRC stand among other tickers."""
+    if found.keys() & options.columns.keys() or any(
+        plain[i] not in ("open", "last", "price", "prc") for i in found.values()
+    ):
         return False
-    cells = table.column(column).dropna().astype(str).str.strip()
-    if (cells == "").all() or cells.str.fullmatch(r"\d+").all():
-        return True
-    raise table.error("holds values but has no header.", column=column)
+    if sum(map(bool, names)) == 1 or ("high" in plain and "low" in plain and len(names) < 15):
+        return False
+    if any(map(_NOT_TICKERS.fullmatch, plain)):
+        return False
+    return "close" not in found or names[found["close"]].isupper() or len(names) >= 15
 
 
-def _by_field(table: Table, labels: dict[int, tuple[str, ...]], options: ReadOptions) -> Layout:
+def _worded_columns(table: Table, columns: list[int]) -> list[int]:
+    """The columns that hold words, such as tickers or remarks, rather than numbers."""
+
+    def is_worded(texts: np.ndarray) -> bool:
+        filled = [text for text in texts if not re.match(MISSING, text)]
+        return bool(filled) and not any(
+            re.fullmatch(r"(\W{0,3}|[A-Z]{3} |[A-Z]+\$)\d[\d\W]*([eE].*| \D+)?", t) for t in filled
+        )
+
+    kinds = table.cells.dtypes.tolist()
+    untyped = [i for i in columns if kinds[i].kind not in "fiu"]
+    first_rows = table.cells.iloc[:3, untyped].to_numpy(object).T
+    likely = [i for i, cells in zip(untyped, first_rows, strict=True) if is_worded(texts_of(cells))]
+    return [i for i in likely if is_worded(distinct_texts(table.column(i).iloc[:50_000])[1])]
+
+
+def _ticker_column(table: Table, names: list[str], worded: list[int], options: ReadOptions) -> int | None:
+    named = options.find("ticker", names)
+    if named is None:  # an unnamed level of a pandas index
+        return next((i for i in worded if plain_name(names[i]) in ("", "level1")), None)
+    if named in worded or "ticker" in options.columns or not names[named].isupper() or len(names[named]) > 4:
+        return named
+    # CODE and TIC are tickers themselves, unless the table has a close.
+    return named if options.find("close", names) is not None else None
+
+
+def _is_filler(table: Table, column: int, names: list[str]) -> bool:
+    """Whether a column without a name of its own is empty or only numbers the rows."""
+    texts = [text for text in texts_of(table.column(column)) if text]
+    if all(text.isdecimal() for text in texts):
+        steps = np.diff([float(text) for text in texts])
+        if not names[column] or (len(steps) and set(np.abs(steps)) == {1}):
+            return True
+    if not names[column]:
+        raise table.error("holds values but has no header.", column=column)
+    return False
+
+
+def _by_field(table: Table, labels: dict[int, tuple[str, ...]], role: str, options: ReadOptions) -> Layout:
     """Columns labelled by field and ticker, in either order."""
-    for level in (0, 1):
-        names = list(dict.fromkeys(label[level] for label in labels.values()))
-        found = _find_fields(names, options)
-        if "close" in found or "adjusted_close" in found:
-            return Layout(
-                {
-                    field: [(label[1 - level], i) for i, label in labels.items() if label[level] == names[at]]
-                    for field, at in found.items()
-                }
-            )
-    raise table.error("neither header row names a close. Name it with --columns close=NAME.")
+    levels = [list(dict.fromkeys(label[level] for label in labels.values())) for level in (0, 1)]
+    found = [_find_fields(names, options) for names in levels]
+    level = max((0, 1), key=lambda level: (len(found[level]), "close" in found[level], -len(levels[level])))
+    if not (_CLOSES & found[level].keys() or (role == "opens" and found[level])):
+        raise table.error("neither header row names a close. Name it with --columns close=NAME.")
+    fields = {
+        field: [(label[1 - level], i) for i, label in labels.items() if label[level] == levels[level][position]]
+        for field, position in found[level].items()
+    }
+    return Layout("fields by ticker", fields)
 
 
 def _looks_like_bars(table: Table, columns: list[int], options: ReadOptions) -> bool:
     """Whether four columns behave as a high, a low and two prices that wander between them."""
-    values = read_numbers(table.keep(table.cells.index[:250]), columns, options, strict=False)
+    names = [table.names[i] for i in columns]
+    if len(columns) < 4 or (all(map(_TICKER.fullmatch, names)) and not set("ohlc") <= set(map(str.lower, names))):
+        return False
+    values = read_numbers(table.keep(slice(250)), columns, options, strict=False)
     for four in combinations(range(len(columns)), 4):
         bars = values[:, four][np.isfinite(values[:, four]).all(axis=1)]
         if len(bars) < 5 or bars.min() <= 0:
             continue
         low, first, second, high = bars[:, np.argsort(bars.mean(axis=0))].T
         bounded = np.mean((high == bars.max(axis=1)) & (low == bars.min(axis=1))) > 0.95
-        crossings = np.mean(np.diff(first > second))
-        if bounded and crossings > 0.2 and np.median(high / low) < 1.15:
+        # A day's range is about as wide as its move. Separate stocks keep further apart.
+        narrow = np.mean(high - low) < 4 * np.abs(np.diff(first)).mean()
+        if bounded and narrow and np.mean(np.diff(first > second)) > 0.2:
             return True
     return False

@@ -1,5 +1,6 @@
-"""What users can say about their files, the column names we know, and the limits on size."""
+"""What users can say about their files, and the column names we know."""
 
+import logging
 import re
 from dataclasses import dataclass, field
 from os import PathLike
@@ -7,36 +8,36 @@ from typing import Literal, TypeAlias
 
 import pandas as pd
 
-from clustertrader.errors import InputError
 from clustertrader.parameters import Configurable, reject_unknown
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
-MAX_TICKERS = 10_000
-MAX_YEARS = 100
-MAX_BYTES = 2 * 10**9
-MAX_CELLS = 400_000_000
-MAX_WORKBOOK_BYTES = 500 * 10**6
-MAX_WORKBOOK_CELLS = 20_000_000
+log = logging.getLogger("clustertrader.reading")
+"""Says, at level INFO, how each table was understood. `check` shows it."""
 
 # Best name first, as `plain_name` spells them.
-COLUMN_NAMES = {
-    "date": ("date", "datetime", "timestamp", "tradedate", "tradingdate", "datadate", "day", "time"),
-    "ticker": ("ticker", "symbol", "tickersymbol", "tickers", "tic", "code", "stock", "asset", "name"),
-    "adjusted_close": ("adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted", "adjprice"),
-    "adjusted_open": ("adjopen", "adjustedopen", "openadj"),
-    "close": ("close", "closelast", "closeprice", "closingprice", "pxlast", "last", "price", "prc"),
-    "open": ("open", "openprice", "openingprice", "pxopen"),
-    "sector": ("sector", "gicssector", "sectorname", "industry", "group"),
-    "name": ("name", "security", "company", "companyname"),
-    "start": ("startdate", "start", "from", "added", "dateadded"),
-    "end": ("enddate", "end", "to", "until", "removed", "dateremoved"),
+_NAMES = {
+    "date": "date dates datetime timestamp tradedate tradingdate datadate day time",
+    "ticker": "ticker symbol tickersymbol tickers symbols tic ric code stock asset instrument variable name",
+    "adjusted_close": "adjclose adjustedclose closeadj closeadjusted adjusted adjprice adjustedprice adjcloseprice",
+    "adjusted_open": "adjopen adjustedopen openadj openadjusted",
+    "close": "close closelast closeprice closingprice pxlast lastprice last price prc",
+    "open": "open openprice openingprice pxopen",
+    "sector": "sector gicssector sectorname sectors industry group",
+    "name": "name security company companyname",
+    "start": "startdate start from added dateadded",
+    "end": "enddate end to until thru removed dateremoved",
+    "market": "mktrf",
+    "risk_free": "rf riskfree",
 }
+COLUMN_NAMES = {role: names.split() for role, names in _NAMES.items()}
+_NOT_PLAIN = re.compile(r"^\d\. |(?<=\w) ?\([^)]*\)$|[\W_]")
 
 
 def plain_name(label: object) -> str:
     """A header without case, spaces, punctuation, a vendor's numbering or a unit in brackets."""
-    return re.sub(r"^\d\. |(?<=\w) ?\([^)]*\)$|[\W_]", "", str(label).strip().casefold())
+    text = str(label).strip().casefold()
+    return text if text.isalnum() else _NOT_PLAIN.sub("", re.sub(r"\((adj\w*)\.?\)", r"\1", text))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,7 @@ class ReadOptions(Configurable):
 
     columns: dict[str, str] = field(default_factory=dict)
     """Role to header, as in ``{"close": "Zamkniecie"}``."""
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     duplicates: Literal["error", "first", "last"] = "error"
@@ -58,13 +59,18 @@ class ReadOptions(Configurable):
 
     def find(self, role: str, headers: list[str]) -> int | None:
         """The position of the header that plays `role`: the user's choice, else a name we know."""
+        return self.find_all([role], headers).get(role)
+
+    def find_all(self, roles: list[str], headers: list[str]) -> dict[str, int]:
+        """The same for several roles, leaving out those that no header plays."""
         plain = [plain_name(header) for header in headers]
-        chosen = [plain_name(self.columns[role])] if role in self.columns else []
         taken = {plain_name(header) for header in self.columns.values()}
-        known = [name for name in COLUMN_NAMES[role] if name not in taken]
-        return next((plain.index(name) for name in chosen + known if name in plain), None)
-
-
-def check_limit(source: str, found: int, limit: int, unit: str) -> None:
-    if found > limit:
-        raise InputError(f"{source} has more than the limit of {limit:,} {unit}.")
+        found = {}
+        for role in roles:
+            chosen = [plain_name(self.columns[role])] if role in self.columns else []
+            names = chosen + [name for name in COLUMN_NAMES[role] if name not in taken]
+            if self.columns.get(role) in headers:
+                found[role] = headers.index(self.columns[role])
+            elif present := [name for name in names if name in plain]:
+                found[role] = plain.index(present[0])
+        return found

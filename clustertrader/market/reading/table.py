@@ -1,24 +1,38 @@
-"""A file or DataFrame as a table of raw cells under a header, with titles and empty rows gone."""
+"""A file or DataFrame as a table of raw cells under a header, with the titles above it gone."""
 
-import lzma
-import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from clustertrader.errors import InputError
-from clustertrader.market.reading.formats import HEAD_ROWS, Grid, read_parquet, read_text, read_workbook
-from clustertrader.market.reading.options import MAX_TICKERS, ReadOptions, Source, check_limit
+from clustertrader.market.reading.cells import text_of
+from clustertrader.market.reading.limits import check_limit
+from clustertrader.market.reading.options import ReadOptions, Source
+from clustertrader.market.reading.text_files import OPENERS, TextFile
+from clustertrader.market.reading.typed_files import Workbook, read_parquet
+
+PARQUET = (".parquet", ".pq")
+EXCEL = (".xlsx", ".xlsm", ".xls")
+SUFFIXES = {".csv", ".tsv", ".txt", ".zip", *OPENERS, *PARQUET, *EXCEL}
 
 Rows = list[list[str]]
-HeaderFinder = Callable[[Rows], tuple[list[int], int] | None]
-"""Given a file's first non-empty rows: which of them form the header, and where the data starts."""
 
-_DAMAGED = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
+
+class Header(NamedTuple):
+    rows: Rows
+    end: int
+    """Where the data starts, among a file's first non-empty rows."""
+    ticker_column: int | None = None
+
+
+class NoTableError(InputError):
+    """The file holds nothing like the table that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -33,22 +47,30 @@ class Table:
     uneven: dict[int, int] = field(default_factory=dict)
     """The lines with fewer or more cells than the header, and how many they have."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [header[-1] for header in self.headers]
 
     def column(self, position: int) -> pd.Series:
         return self.cells.iloc[:, position]
 
-    def keep(self, rows: object) -> "Table":
-        return replace(self, cells=self.cells.loc[rows])
+    def keep(self, rows: np.ndarray | slice) -> "Table":
+        return replace(self, cells=self.cells.iloc[rows])
 
-    def refuse_uneven(self, *, allow_short: bool = False) -> None:
+    def widths(self) -> np.ndarray:
+        """For each row, how many cells it has beyond, or short of, the last named column."""
+        if not self.uneven:
+            return np.zeros(len(self.cells), int)
+        named = max(position for position, header in enumerate(self.headers) if any(header) or not position) + 1
+        found = pd.Series(self.uneven).reindex(self.cells.index, fill_value=named).to_numpy()
+        return np.where((named <= found) & (found < len(self.headers)), 0, found - named)
+
+    def refuse_uneven(self, suspect: np.ndarray) -> None:
         """A line of another width may have its cells under the wrong headers."""
-        width = len(self.headers)
-        for line, found in self.uneven.items():
-            if line in self.cells.index and not (allow_short and found < width):
-                raise InputError(f"{self.source}, line {line}: {found} cells, but the header has {width}.")
+        if suspect.any():
+            row = int(np.argmax(suspect))
+            found = self.uneven[self.cells.index[row]]
+            raise self.error(f"{found} cells, but the header has {len(self.headers)}.", row)
 
     def error(self, cause: str, row: int | None = None, column: int | None = None) -> InputError:
         place = "" if row is None else f", {self.unit} {self.cells.index[row]}"
@@ -56,54 +78,59 @@ class Table:
             place += f", column '{' '.join(self.headers[column]).strip() or column + 1}'"
         return InputError(f"{self.source}{place}: {cause}")
 
+    def listing(self) -> str:
+        names = [name for name in self.names if name]
+        return ", ".join(names[:15]) + ", ..." * (len(names) > 15)
 
-def open_table(source: Source, role: str, find_header: HeaderFinder, options: ReadOptions) -> Table:
-    """Read `source`. `role` says what it should hold, for messages."""
+
+def open_table(source: Source, role: str, find_header: Callable[[Rows], Header | str], options: ReadOptions) -> Table:
+    """Read `source`. `find_header` gets a file's first non-empty rows, and may answer with what they lack."""
     if isinstance(source, pd.DataFrame | pd.Series):
         return _from_frame(pd.DataFrame(source), f"The {role} table")
-    if not isinstance(source, str | Path) and not hasattr(source, "__fspath__"):
+    if not isinstance(source, str | PathLike):
         raise InputError(f"The {role} must be a DataFrame or a path, not {type(source).__name__}.")
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise InputError(f"The {role} file {path} {'is not a file' if path.exists() else 'does not exist'}.")
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _from_frame(read_parquet(path), str(path))
-        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
-            return _from_grid(read_workbook(path, options.sheet), str(path), role, find_header)
-        return _from_grid(read_text(path), str(path), role, find_header)
-    except _DAMAGED as error:
-        raise InputError(f"{path} cannot be read: {str(error).splitlines()[0]}") from error
+        path = Path(source).expanduser()
+        if not path.is_file():
+            raise InputError(f"The {role} file {path} {'is not a file' if path.exists() else 'does not exist'}.")
+        check_limit(path, path.stat().st_size, "bytes")
+        if path.suffix.lower() in PARQUET:
+            return _from_frame(read_parquet(path, options), str(path))
+        file = Workbook(path, role, options.sheet) if path.suffix.lower() in EXCEL else TextFile(path)
+        return _from_file(file, find_header)
+    except InputError:
+        raise
+    except Exception as error:  # the decoders of six formats raise nearly every type on a damaged file
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"{source} cannot be read: {cause}") from error
 
 
 def _from_frame(frame: pd.DataFrame, source: str) -> Table:
-    labels = [label if isinstance(label, tuple) else (label,) for label in frame.columns.tolist()]
+    depth = frame.columns.nlevels
+    labels = frame.columns.tolist() if depth > 1 else [(label,) for label in frame.columns.get_level_values(0).tolist()]
     cells = frame.set_axis(range(len(labels)), axis=1)
-    if not isinstance(frame.index, pd.RangeIndex):
+    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
         levels = frame.index.set_names([None] * frame.index.nlevels).to_frame(index=False)
-        depth = frame.columns.nlevels
-        labels = [("",) * (depth - 1) + (name or "",) for name in frame.index.names] + labels
+        labels = [("",) * (depth - 1) + (name,) for name in frame.index.names] + labels
         cells = pd.concat([levels, cells.reset_index(drop=True)], axis=1, ignore_index=True)
-    headers = [tuple(str(part).strip() for part in label) for label in labels]
+    headers = [tuple(map(text_of, label)) for label in labels]
     return Table(source, headers, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
 
 
-def _from_grid(grid: Grid, source: str, role: str, find_header: HeaderFinder) -> Table:
-    filled = [(line, [cell.strip() for cell in row]) for line, row in grid.head if any(map(str.strip, row))]
+def _from_file(file: TextFile | Workbook, find_header: Callable[[Rows], Header | str]) -> Table:
+    head = [(line, [text_of(cell) for cell in row]) for line, row in file.head]
+    filled = [(line, row) for line, row in head if any(row)]
     if not filled:
-        raise InputError(f"{source} is empty.")
-    found = find_header([row for _, row in filled])
-    if found is None:
-        raise InputError(
-            f"{source}: its first {HEAD_ROWS} rows hold no header with {role} beneath it. "
-            f"It begins '{', '.join(filled[0][1])[:80]}'. Columns with other names need --columns."
-        )
-    header_rows, first = found
-    rows = [filled[index][1] for index in header_rows]
-    width = max(len(row) for row in rows)
-    if len(rows) == 1:
-        check_limit(source, sum(map(bool, rows[0][1:])), MAX_TICKERS, "tickers")
-    headers = list(zip(*(row + [""] * (width - len(row)) for row in rows), strict=True))
-    cells, uneven = grid.body(filled[first - 1][0], width)
-    unit = "line" if grid.separator else "row"
-    return Table(source, headers, cells, unit, grid.separator, uneven)
+        raise NoTableError(f"{file.path} is empty.")
+    header = find_header([row for _, row in filled])
+    if isinstance(header, str):
+        raise NoTableError(f"{file.path} {header} It begins '{', '.join(filled[0][1])[:80]}'.")
+    if not header.rows:
+        raise InputError(f"{file.path}, {file.unit} {filled[0][0]}: the data has no header. Add a row of column names.")
+    width = max(len(row) for row in header.rows)
+    if isinstance(file, Workbook):  # rows end at their last cell, so values without a header would go unseen
+        width = max(width, *(len(row) for _, row in filled))
+    headers = list(zip(*(row + [""] * (width - len(row)) for row in header.rows), strict=True))
+    check_limit(file.path, max(len(set(row) - {""}) for row in header.rows) - 1, "tickers")
+    cells, uneven = file.body(filled[header.end - 1][0] if header.end else 0, width, header.ticker_column)
+    return Table(str(file.path), headers, cells, file.unit, file.separator, uneven)

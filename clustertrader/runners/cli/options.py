@@ -32,7 +32,7 @@ data_options = together(
     click.option("--index", metavar="TICKER|PATH", help="The market index, which is not traded."),
     click.option("--calendar", metavar="CODE", help="The exchange, such as XNYS. Inferred by default."),
     click.option("--columns", multiple=True, metavar="ROLE=NAME,..", help="Name columns, as in close=Kurs,date=Tag."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2024."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates like 01/02/24."),
     click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
     click.option("--duplicates", type=click.Choice(["error", "first", "last"]), help="Which conflicting row counts."),

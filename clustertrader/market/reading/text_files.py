@@ -1,0 +1,141 @@
+"""CSV files, plain or compressed, as cells of text."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustertrader.errors import InputError
+from clustertrader.market.reading.limits import check_limit, check_unpacked, within_ticker_limit
+
+HEAD_ROWS = 100
+BLOCK_BYTES = 2**22
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+class TextFile:
+    """`head` holds the first rows with their line numbers; `body` reads the rest."""
+
+    unit = "line"
+
+    def __init__(self, path: Path) -> None:
+        import charset_normalizer
+
+        self.path = path
+        self._line_count = self._count_lines()
+        with self._open() as file:
+            start = file.read(BLOCK_BYTES)
+        if len(start) == BLOCK_BYTES:  # do not end inside a character, of one byte or two
+            line_end = max(start.rfind(b"\n"), start.rfind(b"\r"))
+            start = start[: line_end + line_end % 2] if line_end > 0 else start
+        text = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+        if text is None:
+            raise InputError(f"{path} is not text that we can read. Save it as CSV in UTF-8.")
+        self._encoding = text.encoding
+        lines = list(islice(io.StringIO(str(text), newline=None), HEAD_ROWS))
+        self.separator = _separator(lines)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.separator != " ")
+        self.head = [(reader.line_num, row) for row in reader]
+
+    def _open(self) -> IO[bytes]:
+        suffix = self.path.suffix.lower()
+        if suffix != ".zip":
+            return OPENERS.get(suffix, open)(self.path, "rb")
+        with zipfile.ZipFile(self.path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if len(names) != 1:
+                raise InputError(f"{self.path} holds {len(names)} files. Unpack it and name the folder or one file.")
+            check_unpacked(self.path, archive.getinfo(names[0]).file_size)
+            return archive.open(names[0])
+
+    def _count_lines(self) -> int:
+        """Streams the file once, so that one past the limit is refused before it takes memory."""
+        size = lines = 0
+        with self._open() as file:
+            while block := file.read(BLOCK_BYTES):
+                size += len(block)
+                lines += block.count(b"\n") or block.count(b"\r")
+                check_unpacked(self.path, size)
+        return lines
+
+    def body(self, header_line: int, width: int, ticker_column: int | None) -> tuple[pd.DataFrame, dict[int, int]]:
+        """The cells below the header by line, and how many there are on each line with too few or too many."""
+        # Lines of the usual width are read fastest, and trailing separators may make that differ from the header's.
+        widths = Counter(len(row) for line, row in self.head if line > header_line)
+        usual = max([width, *(found for found, _ in widths.most_common(1))])
+        check_limit(self.path, usual, "columns")
+        check_limit(self.path, usual * self._line_count, "cells")
+        cells, ragged = self._parse(header_line, usual, ticker_column)
+        lines = np.arange(cells.num_rows + len(ragged)) + header_line + 1
+        if ragged:
+            padded = [(row + [""] * usual)[:usual] for row in ragged.values()]
+            extra = pa.table([list(column) for column in zip(*padded, strict=True)], schema=cells.schema)
+            places = np.array(list(ragged)) - header_line - 1
+            order = np.argsort(np.concatenate([np.delete(np.arange(len(lines)), places), places]), kind="stable")
+            cells = pa.concat_tables([cells, extra]).take(order)
+        if header_line + len(lines) < self._line_count:
+            self._refuse_open_quote(cells, lines)
+        uneven = {line: len(row) for line, row in ragged.items() if len(row) < width or any(row[width:])}
+        for surplus in cells.columns[width:]:
+            uneven |= dict.fromkeys(lines[pc.utf8_trim_whitespace(surplus).to_numpy() != ""].tolist(), usual)
+        return cells.select(range(width)).to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines), uneven
+
+    def _parse(self, header_line: int, width: int, ticker_column: int | None) -> tuple[pa.Table, dict[int, list[str]]]:
+        from pyarrow import csv as arrow
+
+        ragged: dict[int, str] = {}
+
+        def set_aside(row: Any) -> str:
+            ragged[row.number] = row.text
+            return "skip"
+
+        names = [str(position) for position in range(width)]
+        # Only a single thread reports the line of a ragged row.
+        reading = arrow.ReadOptions(use_threads=False, skip_rows=header_line, column_names=names)
+        reading.block_size, reading.encoding = 2 * BLOCK_BYTES, self._encoding
+        parsing = arrow.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False)
+        parsing.invalid_row_handler = set_aside
+        as_text = arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        with self._open() as file, arrow.open_csv(file, reading, parsing, as_text) as reader:
+            cells = pa.Table.from_batches(list(within_ticker_limit(self.path, reader, ticker_column)), reader.schema)
+        return cells, {
+            line: next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
+            for line, text in ragged.items()
+        }
+
+    def _refuse_open_quote(self, cells: pa.Table, lines: np.ndarray) -> None:
+        """A quote that is never closed swallows the following lines into one cell."""
+        mark = re.escape(self.separator)
+        whole_line = rf"\n([^\n{mark}]*{mark}){{{min(max(cells.num_columns - 1, 1), 20)}}}"
+        for column in cells.columns:
+            if pc.any(pc.match_substring(column, "\n")).as_py():
+                row = pc.index(pc.match_substring_regex(column, whole_line), True).as_py()
+                if row >= 0:
+                    raise InputError(f"{self.path}, line {lines[row]}: a quote opens here and is not closed.")
+
+
+def _separator(lines: list[str]) -> str:
+    """Commas come last, as they also mark decimals and occur in titles."""
+    lines = [line for line in lines if line.strip()]
+    widths = {
+        separator: Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
+        for separator in "\t;|,"
+    }
+    for separator, found in widths.items():
+        if found.total() > 0.6 * len(lines):
+            return separator
+    best = max(widths, key=lambda separator: max(widths[separator].values(), default=0))
+    return best if widths[best] else " "
