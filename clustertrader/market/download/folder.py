@@ -20,10 +20,11 @@ class Folder:
         self.path = path
         self.histories: dict[str, pd.DataFrame] = {}
         self.roles: list[str] = []
+        self.start: pd.Timestamp | None = None
         if (path / PRICES).exists():
             try:
                 prices = pd.read_parquet(path / PRICES)
-                self.roles = prices.attrs["clustertrader_tables"]
+                self.roles, self.start = prices.attrs["tables"], pd.Timestamp(prices.attrs["downloaded_from"])
             except (OSError, ValueError, KeyError) as error:
                 raise _not_ours(path / PRICES) from error
             prices.attrs = {}
@@ -37,18 +38,15 @@ class Folder:
         if role not in self.roles and self.table_path(role).exists():
             raise _not_ours(self.table_path(role))
 
-    def save(self, histories: dict[str, pd.DataFrame], tables: dict[str, pd.DataFrame]) -> list[str]:
+    def save(
+        self, histories: dict[str, pd.DataFrame], tables: dict[str, pd.DataFrame], start: pd.Timestamp
+    ) -> list[str]:
         """Replace the files, each in one step. Returns what the user should know about run.toml."""
         # Opens and closes share a file, so no crash can leave them on different bases.
         prices = pd.concat(histories, axis=1, sort=True, names=["ticker", "field"]).swaplevel(axis=1).sort_index(axis=1)
-        prices.attrs = {"clustertrader_tables": sorted({*self.roles, *tables})}
+        prices.attrs = {"tables": sorted({*self.roles, *tables}), "downloaded_from": f"{start:%Y-%m-%d}"}
         # The factors appear weeks late, and would keep a run from reaching the last price.
-        data: dict[str, object] = {
-            role: self.table_path(role).name
-            for role in ("sectors", "membership")
-            if role in tables or self.table_path(role).exists()
-            if role in prices.attrs["clustertrader_tables"]
-        }
+        data: dict[str, object] = {role: self.table_path(role).name for role in tables if role != "factors"}
         if "sectors" in tables and tables["sectors"]["ticker"].isin(histories).sum() < len(histories) / 2:
             data["allow_unmatched"] = True  # the source has no sectors for former members
         config, notes = self._config(data, prices["close"])

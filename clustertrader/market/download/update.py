@@ -58,9 +58,8 @@ def download(
         if not (symbols or sp500 or folder.histories):
             raise InputError("Name some tickers, or pass --sp500.")
         # Saved history is never shortened, at either end.
-        saved = [day for history in folder.histories.values() for day in history.index[[0, -1]]]
-        first = min(saved if first is None else [*saved, first], default=pd.Timestamp(DEFAULT_START))
-        last = max([*saved, last]) if last else None
+        first = min(filter(None, (first, folder.start)), default=pd.Timestamp(DEFAULT_START))
+        last = max([last, *(history.index[-1] for history in folder.histories.values())]) if last else None
         if last and last < first:
             raise InputError(f"--end is before {DEFAULT_START}, the default start. Pass --start too.")
         roles = ["sectors", "membership"] * (sp500 or "membership" in folder.roles) + ["factors"] * factors
@@ -83,7 +82,7 @@ def download(
                 failures[symbol] = error
         if len(failures) == len(wanted):
             raise InputError(f"No prices could be fetched, and nothing was changed.\n{list_failures(failures)}")
-        notes += folder.save(histories, tables)
+        notes += folder.save(histories, tables, first)
         if not any(isinstance(error, PassingError) for error in failures.values()):
             shutil.rmtree(resume, ignore_errors=True)
     failed = {symbol: str(error) for symbol, error in failures.items()}

@@ -43,9 +43,12 @@ def fetch_history(symbol: str, start: pd.Timestamp) -> pd.DataFrame:
         about = ticker.get_history_metadata()
     except yfinance.exceptions.YFTickerMissingError as error:
         raise FetchError(f"Yahoo has no prices ({error.rationale})") from error
-    except (yfinance.exceptions.YFException, OSError, ValueError) as error:  # ValueError: a page that is not JSON
-        is_absent = getattr(getattr(error, "response", None), "status_code", None) == 404
-        raise (FetchError if is_absent else PassingError)(str(error).partition("\n")[0][:200]) from error
+    except ValueError as error:
+        raise PassingError("Yahoo answered with something other than prices") from error
+    except (yfinance.exceptions.YFException, OSError) as error:
+        if getattr(getattr(error, "response", None), "status_code", None) == 404:
+            raise FetchError("Yahoo has no prices (not found)") from error
+        raise PassingError(str(error).partition("\n")[0][:200]) from error
     except (LookupError, TypeError, AttributeError) as error:
         raise FetchError(f"Yahoo has no prices (its answer lacks {error})") from error
     finally:

@@ -38,7 +38,7 @@ def open_dated(source: Source, role: str, options: ReadOptions) -> tuple[Table, 
 def _check_undated(table: Table, column: int, dated: np.ndarray) -> None:
     """Anything may follow the data. Within it, only blank rows, remarks and the header again."""
     undated, last = np.flatnonzero(~dated), np.flatnonzero(dated)[-1]
-    for row, cells in zip(undated, table.cells.iloc[undated].to_numpy(object), strict=True):
+    for row, cells in zip(undated.tolist(), table.cells.iloc[undated].to_numpy(object), strict=True):
         texts = texts_of(cells).tolist()
         filled = [text for text in texts if text]
         if row > last and filled:
@@ -85,7 +85,7 @@ def _find_header(rows: Rows, options: ReadOptions) -> Header | str:
     # What lies between the header and the first date is checked with the other undated rows.
     end = first if not any(_holds_prices(row) for row in beside[last + 1 : first]) else last + 1
     if last and _is_upper_header(dates[last - 1], beside[last - 1], beside[last], options):
-        upper = list(accumulate(padded[last - 1], lambda left, cell: cell or left))  # merged cells
+        upper: list[str] = list(accumulate(padded[last - 1], lambda left, cell: cell or left))  # merged cells
         return Header(
             [[cell if below else "" for cell, below in zip(upper, padded[last], strict=True)], rows[last]], end
         )

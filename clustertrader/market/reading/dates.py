@@ -50,7 +50,7 @@ def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily:
         for position in np.flatnonzero([bool(MONTHLY.fullmatch(text)) for text in texts])[:1]:
             raise refuse(position, "is a month: the rows are monthly, and daily rows are needed.")
         times = _read_serials(texts)
-    for position in np.flatnonzero(np.isnat(times)):
+    for position in np.flatnonzero(np.isnat(times)).tolist():
         text = texts[position]
         garbled = re.fullmatch(r"\d[\d\W]{5,}", text)
         if DATE.fullmatch(text) or garbled or not (daily or _STILL_OPEN.fullmatch(text)):
@@ -116,8 +116,8 @@ def _choose_order(readings: dict[str, np.ndarray], daily: bool, refuse: Refusal)
         near = {order: (np.abs(np.diff(days)) < np.timedelta64(5, "D")).sum() for order, days in known.items()}
         if near["ymd"] > 2 * max(near["mdy"], near["dmy"]):
             return "ymd"
-    if failures["mdy"] != failures["dmy"]:
-        return "mdy" if failures["mdy"] < failures["dmy"] else "dmy"
+    if (np.isnat(readings["mdy"]) != np.isnat(readings["dmy"])).any():
+        return "mdy" if failures["mdy"] <= failures["dmy"] else "dmy"
     for order in ("mdy", "dmy"):
         if daily and len(known[order]) > 12 and set(known[order].day) == {1}:
             return order  # monthly rows, which are refused as such

@@ -1,6 +1,7 @@
 """Recognising how a price table is laid out: wide, long, one instrument, or fields by ticker."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -25,6 +26,7 @@ _FLATTENED = [
     re.compile(r"\('(.+)', '(.+)'\)"),
 ]
 _TICKER = re.compile(r"[A-Z^]{1,5}([-.=][A-Z]+)?|\w*\d[\w.]*|[a-zA-Z]")
+_NUMBER = re.compile(r"(\W{0,3}|[A-Z]{3} |[A-Z]+\$|kr\W*|Fr\W*|Rs\W*)\d[\d\W]*([eE][-+]?\d+| \D+|[a-z円元]+)?")
 _ROW_NUMBERS = ("", "index", "level0", "row", "no", "id")
 
 
@@ -37,7 +39,9 @@ class Layout:
     ticker_column: int | None = None
 
 
-def find_layout(table: Table, date_column: int, instrument: str, role: str, options: ReadOptions) -> Layout:
+def find_layout(
+    table: Table, date_column: int, day_count: int, instrument: str, role: str, options: ReadOptions
+) -> Layout:
     """`instrument` names the stock of a table that holds one without saying which."""
     columns = [i for i in range(len(table.headers)) if i != date_column]
     if len(table.headers[0]) > 1:
@@ -48,8 +52,9 @@ def find_layout(table: Table, date_column: int, instrument: str, role: str, opti
     for field in _CLOSES & options.columns.keys() if role == "prices" else ():
         if plain_name(options.columns[field]) not in plain:
             raise table.error(f"has no column '{options.columns[field]}'. It has: {table.listing()}.")
-    worded = _worded_columns(table, columns)
-    ticker = _ticker_column(table, names, worded, options)
+    dates_repeat = day_count < 0.75 * len(table.cells)
+    worded = _worded_columns(table, columns, any if dates_repeat else all)
+    ticker = _ticker_column(names, worded, dates_repeat, options)
     found = _find_fields(names, options)
     if ticker is not None and not found and len(columns) == 2:
         # What pandas' stack and melt give.
@@ -62,7 +67,7 @@ def find_layout(table: Table, date_column: int, instrument: str, role: str, opti
         return Layout("one instrument" if ticker is None else "long", fields, ticker)
 
     field = "open" if role == "opens" else "close"
-    if ticker is not None or (worded and table.column(date_column).duplicated().mean() > 0.25):
+    if ticker is not None or (worded and dates_repeat):
         advice = f"Name the columns with --columns ticker=NAME,{field}=NAME."
         raise table.error(f"looks like a row per date and ticker, with the columns {table.listing()}. {advice}")
     for column in worded:
@@ -105,30 +110,27 @@ def _are_tickers(found: dict[str, int], names: list[str], plain: list[str], opti
     return "close" not in found or names[found["close"]].isupper() or len(names) >= 15
 
 
-def _worded_columns(table: Table, columns: list[int]) -> list[int]:
-    """The columns that hold words, such as tickers or remarks, rather than numbers."""
+def _worded_columns(table: Table, columns: list[int], rule: Callable[[Iterable[bool]], bool]) -> list[int]:
+    """The columns in which `any`, or `all`, of the cells hold words rather than numbers."""
 
     def is_worded(texts: np.ndarray) -> bool:
         filled = [text for text in texts if not re.match(MISSING, text)]
-        return bool(filled) and not any(
-            re.fullmatch(r"(\W{0,3}|[A-Z]{3} |[A-Z]+\$)\d[\d\W]*([eE].*| \D+)?", t) for t in filled
-        )
+        return bool(filled) and rule(not _NUMBER.fullmatch(text) for text in filled)
 
     kinds = table.cells.dtypes.tolist()
     untyped = [i for i in columns if kinds[i].kind not in "fiu"]
-    first_rows = table.cells.iloc[:3, untyped].to_numpy(object).T
-    likely = [i for i, cells in zip(untyped, first_rows, strict=True) if is_worded(texts_of(cells))]
-    return [i for i in likely if is_worded(distinct_texts(table.column(i).iloc[:50_000])[1])]
+    rows = np.unique(np.r_[:3, : len(table.cells) : len(table.cells) // 5 + 1].clip(max=len(table.cells) - 1))
+    sample = table.cells.iloc[rows, untyped].to_numpy(object).T
+    likely = [i for i, cells in zip(untyped, sample, strict=True) if is_worded(texts_of(cells))]
+    return [i for i in likely if is_worded(distinct_texts(table.column(i))[1])]
 
 
-def _ticker_column(table: Table, names: list[str], worded: list[int], options: ReadOptions) -> int | None:
+def _ticker_column(names: list[str], worded: list[int], dates_repeat: bool, options: ReadOptions) -> int | None:
     named = options.find("ticker", names)
     if named is None:  # an unnamed level of a pandas index
         return next((i for i in worded if plain_name(names[i]) in ("", "level1")), None)
-    if named in worded or "ticker" in options.columns or not names[named].isupper() or len(names[named]) > 4:
-        return named
-    # CODE and TIC are tickers themselves, unless the table has a close.
-    return named if options.find("close", names) is not None else None
+    could_be_ticker = plain_name(names[named]) in ("code", "tic", "ric", "stock") and "ticker" not in options.columns
+    return None if could_be_ticker and not (dates_repeat or named in worded) else named
 
 
 def _is_filler(table: Table, column: int, names: list[str]) -> bool:

@@ -28,9 +28,10 @@ def check_limit(source: object, found: float, unit: str) -> None:
         raise InputError(f"{source} has more than the limit of {LIMITS[unit]:,} {unit}.")
 
 
-def check_unpacked(path: Path, unpacked: int, unit: str = "bytes") -> None:
+def check_unpacked(path: Path, unpacked: int, unit: str = "bytes", packed: int | None = None) -> None:
+    """`packed` is how much of the file has been read, if not all."""
     check_limit(f"{path}, unpacked,", unpacked, unit)
-    if unpacked > ANY_PACKING_BYTES and unpacked > MAX_PACKING * path.stat().st_size:
+    if unpacked > ANY_PACKING_BYTES and unpacked > MAX_PACKING * (packed or path.stat().st_size):
         raise InputError(f"{path} unpacks to more than the limit of {MAX_PACKING} times its size.")
 
 

@@ -34,7 +34,7 @@ def read_price_table(source: Source, instrument: str, role: str, options: ReadOp
     rows, days = pd.factorize(session_days(times).view("int64"), sort=True)
     days = days.view("datetime64[D]")
     check_daily(table.source, days)
-    layout = find_layout(table, date_column, instrument, role, options)
+    layout = find_layout(table, date_column, len(days), instrument, role, options)
     check_size(table.source, days, max(map(len, layout.fields.values())))
     columns = [column for labelled in layout.fields.values() for _, column in labelled]
     values = _checked(table, read_numbers(table, columns, options), columns, options)

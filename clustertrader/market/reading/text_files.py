@@ -8,7 +8,8 @@ import lzma
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -50,25 +51,30 @@ class TextFile:
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.separator != " ")
         self.head = [(reader.line_num, row) for row in reader]
 
-    def _open(self) -> IO[bytes]:
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        with self.path.open("rb") as packed, self._unpacking(packed) as file:
+            yield file
+
+    def _unpacking(self, packed: IO[bytes]) -> IO[bytes]:
         suffix = self.path.suffix.lower()
         if suffix != ".zip":
-            return OPENERS.get(suffix, open)(self.path, "rb")
-        with zipfile.ZipFile(self.path) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-            if len(names) != 1:
-                raise InputError(f"{self.path} holds {len(names)} files. Unpack it and name the folder or one file.")
-            check_unpacked(self.path, archive.getinfo(names[0]).file_size)
-            return archive.open(names[0])
+            return OPENERS[suffix](packed) if suffix in OPENERS else packed
+        archive = zipfile.ZipFile(packed)
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise InputError(f"{self.path} holds {len(names)} files. Unpack it and name the folder or one file.")
+        check_unpacked(self.path, archive.getinfo(names[0]).file_size)
+        return archive.open(names[0])
 
     def _count_lines(self) -> int:
         """Streams the file once, so that one past the limit is refused before it takes memory."""
         size = lines = 0
-        with self._open() as file:
+        with self.path.open("rb") as packed, self._unpacking(packed) as file:
             while block := file.read(BLOCK_BYTES):
                 size += len(block)
                 lines += block.count(b"\n") or block.count(b"\r")
-                check_unpacked(self.path, size)
+                check_unpacked(self.path, size, packed=packed.tell())
         return lines
 
     def body(self, header_line: int, width: int, ticker_column: int | None) -> tuple[pd.DataFrame, dict[int, int]]:

@@ -72,7 +72,7 @@ def read_sectors(source: Source | Mapping[str, str], tickers: pd.Index, options:
     name = options.find("name", table.names)
     names = texts_of(table.column(name)) if name is not None else np.full(len(written), "")
     about: dict[str, tuple[str, str]] = {}
-    for row in np.flatnonzero(priced & known):
+    for row in np.flatnonzero(priced & known).tolist():
         ticker, found = written[row], (spelling[keys[sectors[row]]], str(names[row]))
         earlier = about.setdefault(ticker, found)
         if options.duplicates == "last":
