@@ -110,7 +110,7 @@ def test_the_tear_sheet_agrees_with_the_table_despite_leading_zeros_and_a_risk_f
                     assert float(cell.strip("%")) == pytest.approx(expected, abs=0.0051), (label, side)
 
 
-@pytest.mark.parametrize(("days", "weight"), [(2, 1), (24, 1), (27, 1), (30, 0)])
+@pytest.mark.parametrize(("days", "weight"), [(2, 1), (7, 1), (7, 0.5), (30, 0)])
 def test_very_short_and_empty_runs_still_get_their_pages(days, weight, tmp_path):
     close = frame(A=100 + np.sin(np.arange(days)), B=50 + np.arange(days))
     ct.backtest(ct.signals.FixedWeights(close[:1] * 0 + weight / 2), ct.Market(close)).save(tmp_path)

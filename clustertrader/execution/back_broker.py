@@ -25,6 +25,8 @@ class BackBrokerLedger(Ledger):
     while the broker works on it, so none can stack up in a halt.
     """
 
+    proportional_fees = False
+
     def __init__(self, strategy: bt.Strategy, tickers: Sequence[str], terms: Terms, rules: OrderRules) -> None:
         self._strategy, self._broker = strategy, strategy.broker
         named = feeds_by_name(strategy.datas)
@@ -81,7 +83,7 @@ class BackBrokerLedger(Ledger):
             self.journal.broker_interest = self.journal.broker_interest + charges
             self._borrow += charges.sum()
 
-    def _outlay(self, sizes: np.ndarray, prices: np.ndarray) -> float:
+    def _outlay(self, prices: np.ndarray, sizes: np.ndarray) -> float:
         settings = self._broker.p
         worst = prices + np.sign(sizes) * (prices * settings.slip_perc if settings.slip_perc else settings.slip_fixed)
         columns = np.flatnonzero(sizes)

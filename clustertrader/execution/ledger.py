@@ -1,5 +1,6 @@
 """The accounting rules: carry, fills, marks, delistings and bankruptcy, on arrays over all tickers."""
 
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -37,6 +38,8 @@ class Ledger:
 
     Its state is `cash`, `shares`, `pending`, `marks` and `idle`.
     """
+
+    proportional_fees = True
 
     def __init__(self, stocks: int, cash: float, terms: Terms, rules: OrderRules) -> None:
         self.terms, self.rules = terms, rules
@@ -117,7 +120,9 @@ class Ledger:
             waiting = orders * (self.idle > 0)
             orders = orders - waiting
         cash = self.cash - CASH_MARGIN * abs(self.equity)
-        funded = fund_orders(orders, self.shares, cash, lambda sizes: self._outlay(sizes, prices), self.rules)
+        funded = fund_orders(
+            orders, self.shares, cash, partial(self._outlay, prices), self.rules, self.proportional_fees
+        )
         filled = self._execute(funded, prices)
         if filled is not funded:  # another broker may refuse some
             waiting = funded - filled + (0 if waiting is None else waiting)
@@ -131,13 +136,16 @@ class Ledger:
         self.pending = waiting if waiting is not None and waiting.any() else None
         self._pending_is_new = self._no_shorts = False
 
-    def _outlay(self, sizes: np.ndarray, prices: np.ndarray) -> float:
-        return float(sizes.dot(prices) + self._fee_rate * np.abs(sizes).dot(prices))
+    def _outlay(self, prices: np.ndarray, sizes: np.ndarray) -> float:
+        self._priced = sizes, float(sizes.dot(prices)), float(np.abs(sizes).dot(prices))
+        return self._priced[1] + self._fee_rate * self._priced[2]
 
     def _execute(self, sizes: np.ndarray, prices: np.ndarray) -> np.ndarray:
         """Trade, and return what was filled: `sizes` itself if that is all of it."""
-        traded = float(np.abs(sizes).dot(prices))
-        self.cash -= float(sizes.dot(prices)) + self._fee_rate * traded
+        if self._priced[0] is not sizes:  # funding has priced the basket already, unless it had to cut it
+            self._outlay(prices, sizes)
+        _, bought, traded = self._priced
+        self.cash -= bought + self._fee_rate * traded
         self._book(Fills(self._day, sizes, prices, self._fee_rate), traded, self._fee_rate * traded)
         return sizes
 

@@ -14,20 +14,29 @@ from clustertrader.market import Market
 
 
 class PanelFeed(ArrayFeed):
-    """The sessions of ``dataname``, a `Market`. Only the dates pass through backtrader's lines."""
+    """The sessions of ``dataname``, a `Market`. Only the dates pass through backtrader's lines.
+
+    With `rows`, only those sessions are bars. The books are still kept on the sessions between them.
+    """
+
+    params = (("rows", slice(None)),)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"datetime": self.p.dataname.days + EPOCH_ORDINAL}
+        self._buffers, self._stamps = list(self.lines), self.lines.datetime
+        return {"datetime": self.p.dataname.days[self.p.rows] + EPOCH_ORDINAL}
 
+    # These two do what backtrader's do, in a fifth of the calls.
     def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
-        if datamaster is None:
-            self.lines.advance(size)
-        else:
+        if datamaster is not None:
             super().advance(size, datamaster, ticks)
+            return
+        for buffer in self._buffers:
+            buffer._idx += size
+            buffer.lencount += size
 
     def advance_peek(self) -> float:
-        stamps = self.lines.datetime
-        return float(stamps[1]) if stamps.lencount < stamps.buflen() else np.inf
+        stamps = self._stamps
+        return stamps.array[stamps.lencount] if stamps.lencount < len(stamps.array) - stamps.extension else np.inf
 
 
 class BasketBroker(bt.BrokerBase):

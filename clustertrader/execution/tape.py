@@ -12,11 +12,13 @@ from clustertrader.market import Market
 
 
 class Tape:
-    """The current session of a market whose prices are all known. `clock` has a bar on each session."""
+    """The current session of a market whose prices are all known. The bars of `clocks` say which."""
 
     def __init__(self, market: Market, clocks: Sequence[Any]) -> None:
         self.market, self.row, self.day = market, -1, 0
         self.close = np.empty(0)
+        self.behind = False
+        """Whether the current bar is a later session still."""
         self.opens: np.ndarray | None = None
         self._clocks = [clock.lines.datetime for clock in clocks]
         self._days: list[int] = market.days.tolist()
@@ -30,6 +32,8 @@ class Tape:
         opens = self.market.open_values
         self.day, self.close = self._days[self.row], self.market.close_values[self.row]
         self.opens = None if opens is None else opens[self.row]
+        clock = self._clocks[0]
+        self.behind = clock.lencount > 0 and self.day + EPOCH_ORDINAL < clock.array[clock._idx]
 
 
 class FeedTape(Tape):

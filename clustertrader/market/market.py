@@ -216,6 +216,10 @@ class Market:
             return bool(calendars.month_of(self._next_day) != self.months[row])
         return calendars.ends_month(self.days, self.calendar)
 
+    def last_finished_month(self, row: int) -> int:
+        """The latest month, counted from January 1970, whose last session is `row` or past."""
+        return self.months[row] - (not self.ends_month(row))
+
     @cached_property
     def factor_values(self) -> np.ndarray | None:
         return None if self.factors is None else self.factors.reindex(self.dates).to_numpy()

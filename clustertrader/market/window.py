@@ -60,11 +60,8 @@ class Window:
     def __init__(self, market: Market, row: int, lookback: Lookback, universe: Lookback | None = None) -> None:
         self._market, self._row = market, row
         self._lookback, self._universe = lookback, universe or lookback
-
-    @property
-    def day(self) -> int:
+        self.day: int = market.days.item(row)
         """The decision date, in days since 1970."""
-        return int(self._market.days[self._row])
 
     @property
     def date(self) -> pd.Timestamp:
@@ -72,8 +69,7 @@ class Window:
 
     @property
     def last_finished_month(self) -> int:
-        """The latest month, counted from January 1970, whose last session is today or past."""
-        return self._market.months[self._row] - (not self._market.ends_month(self._row))
+        return self._market.last_finished_month(self._row)
 
     @property
     def all_tickers(self) -> pd.Index:

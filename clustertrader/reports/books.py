@@ -19,8 +19,11 @@ class Books:
     @cached_property
     def account(self) -> pd.DataFrame:
         """Equity, cash and each session's flows, in money, from the first decision on."""
-        values = np.array([session[1 : 1 + len(_SCALARS)] for session in self.journal.sessions])
-        return pd.DataFrame(values, to_dates(self.days), _SCALARS)
+        return pd.DataFrame(self._scalars.T, to_dates(self.days), _SCALARS)
+
+    @cached_property
+    def _scalars(self) -> np.ndarray:
+        return np.array(list(zip(*self.journal.sessions, strict=True))[1 : 1 + len(_SCALARS)])
 
     @cached_property
     def daily(self) -> pd.DataFrame:
@@ -28,7 +31,7 @@ class Books:
 
         Gross is net with the day's fees and borrow added back.
         """
-        equity, _, *flows = self.account.to_numpy().T.copy()
+        equity, _, *flows = self._scalars.copy()
         equity[0] = self.journal.opening_equity
         for flow in flows[:3]:
             flow[1] += flow[0]  # an entry at the first close belongs to the first return
@@ -36,7 +39,7 @@ class Books:
         base = equity[:-1] + deposits
         net = equity[1:] / base - 1
         columns = {"net": net, "gross": net + (fees + borrow) / base, "borrow": borrow / base, "traded": traded / base}
-        return pd.DataFrame(columns, self.account.index[1:])
+        return pd.DataFrame(columns, to_dates(self.days[1:]))
 
     @property
     def shares(self) -> pd.DataFrame:

@@ -47,7 +47,8 @@ class Result:
     @cached_property
     def returns(self) -> pd.DataFrame:
         """Daily `net`, `gross` and `benchmark` (net) returns, from the day after the first decision."""
-        return self.books.daily[["net", "gross"]].assign(benchmark=self._benchmark["net"])
+        daily = self.books.daily
+        return pd.DataFrame({"net": daily["net"], "gross": daily["gross"], "benchmark": self._benchmark["net"]})
 
     @cached_property
     def weights(self) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from clustertrader.reports.result import Result
 
-MIN_SESSIONS = 25  # quantstats fails on a single month
+MIN_SESSIONS = 5
 _TITLE_SLOT = "CLUSTERTRADER-TITLE"
 
 
@@ -47,6 +47,9 @@ class Sheet(NamedTuple):
     def _obstacle(self) -> str:
         if len(self.returns) < MIN_SESSIONS:
             return f"A tear sheet needs at least {MIN_SESSIONS} sessions."
+        monthly = (1 + self.returns[["net", "benchmark"]]).resample("ME").prod().to_numpy()
+        if monthly.max() - monthly.min() < 1e-9:  # its histogram fails on a single value
+            return "There is too little variation in monthly returns to draw a tear sheet."
         for name in ("net", "benchmark"):
             returns = self.returns[name]
             if returns.std() < 1e-12:

@@ -94,4 +94,5 @@ class Arena:
         else:
             broker = bt.brokers.BackBroker(cash=settings.cash, coc=settings.fill == "same-close")
             broker.setcommission(commission=settings.cost_bps / 1e4)
-        return Books(run_cerebro(broker, market, decider, settings, self.first_row), market.tickers)
+        stops = decider.scheduled_rows(market, self.first_row) if decider.signal.keeps_to_schedule else None
+        return Books(run_cerebro(broker, market, decider, settings, self.first_row, stops), market.tickers)

@@ -19,7 +19,7 @@ def backtest(strategy: str | Signal, market: Market, **settings: Any) -> Result:
     run = Run.of(strategy, settings)
     arena = Arena(market, [run])
     # A signal with its own sense of when to decide uses few of the dates, and clusters those as it goes.
-    if type(run.signal).is_due is Signal.is_due:
+    if run.signal.keeps_to_schedule:
         arena.cluster([run], Workers(run.settings.jobs))
     return arena.result(run)
 

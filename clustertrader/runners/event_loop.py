@@ -15,16 +15,27 @@ from clustertrader.strategies import strategy_class
 from clustertrader.strategies.options import StrategyOptions
 
 
-def run_cerebro(broker: bt.BrokerBase, market: Market, decider: Any, settings: Settings, first_row: int) -> Journal:
-    """Trade from `first_row` on: through the panel feed for our brokers, and a feed per stock for backtrader's."""
+def run_cerebro(
+    broker: bt.BrokerBase,
+    market: Market,
+    decider: Any,
+    settings: Settings,
+    first_row: int,
+    stops: list[int] | None = None,
+) -> Journal:
+    """Trade from `first_row` on: through the panel feed for our brokers, and a feed per stock for backtrader's.
+
+    `stops` are the only rows on which a decision can be due, where that is known.
+    """
     cerebro = bt.Cerebro(stdstats=False)
     cerebro.broker = broker
     # The sessions before show which stocks are halted and which are gone.
-    since = market.dates[max(first_row - HALT_LIMIT, 0)].to_pydatetime()
+    earliest = max(first_row - HALT_LIMIT, 0)
     if isinstance(broker, BasketBroker):
-        cerebro.adddata(PanelFeed(dataname=market, fromdate=since))
+        rows = slice(earliest, None) if stops is None else sorted({earliest, *stops, len(market.days) - 1})
+        cerebro.adddata(PanelFeed(dataname=market, rows=rows))
     else:
-        add_feeds(cerebro, market, fromdate=since)
+        add_feeds(cerebro, market, fromdate=market.dates[earliest].to_pydatetime())
     options = {name: getattr(settings, name) for name in defaults_of(StrategyOptions)}
     cerebro.addstrategy(strategy_class(decider.signal), market=market, decider=decider, **options)
     journal: Journal = cerebro.run()[0].desk.journal

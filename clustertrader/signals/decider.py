@@ -97,7 +97,7 @@ class Decider:
         rows = market.full_rows[market.full_rows >= first].tolist()
         if self.signal.schedule == "daily":
             return rows
-        months = [self.window(market, row).last_finished_month for row in rows]
+        months = [market.last_finished_month(row) for row in rows]
         return [row for row, month, before in zip(rows, months, [None, *months], strict=False) if month != before]
 
     def decide(self, market: Market, row: int) -> np.ndarray | None:
@@ -116,7 +116,8 @@ class Decider:
         self.previous = Decision(day, window.last_finished_month if signal.schedule == "monthly" else 0, weights)
         if self._overlay:
             weights = weights * self._overlay.exposure(window)
-        weights = apply_limits(weights, *self._limits)
+        if self._limits != (None, None):
+            weights = apply_limits(weights, *self._limits)
         self.log.days.append(day)
         self.log.weights.append(weights)
         return weights

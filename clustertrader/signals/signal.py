@@ -60,6 +60,11 @@ class Signal(Configurable):
         """Whether to decide at this close. A month end that was missed is made up."""
         return self.schedule == "daily" or window.last_finished_month > previous.month
 
+    @property
+    def keeps_to_schedule(self) -> bool:
+        """Whether the calendar alone says when it decides."""
+        return type(self).is_due is Signal.is_due
+
     def blend(self, window: Window, weights: np.ndarray, previous: Decision) -> np.ndarray:
         """The step with memory: today's full row of weights, given the last."""
         return weights

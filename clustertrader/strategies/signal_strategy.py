@@ -50,6 +50,8 @@ class SignalStrategy(bt.Strategy):
         else:
             self.tape = Tape(market, self.datas)
         self.desk = self._open_desk()
+        # No user's code runs in a runner's own Cerebro, and our brokers send no notices.
+        self._unobserved = self.p.decider is not None and isinstance(self.broker, BasketBroker)
 
     def _open_desk(self) -> Desk:
         broker, options, market = self.broker, self.options, self.tape.market
@@ -81,7 +83,17 @@ class SignalStrategy(bt.Strategy):
         tape = self.tape
         tape.advance()
         self.desk.begin_session(tape.day, tape.close, tape.opens)
+        while tape.behind:
+            self.desk.end_session()
+            tape.advance()
+            self.desk.begin_session(tape.day, tape.close, tape.opens)
         self._session_begun = True
+
+    def _oncepost(self, stamp: float) -> None:
+        if self._unobserved:  # backtrader's notices on each bar would cost as much as the trading
+            self.next()
+        else:
+            super()._oncepost(stamp)
 
     def prenext(self) -> None:
         self.next()  # backtrader would wait for the last feed to start
@@ -93,9 +105,9 @@ class SignalStrategy(bt.Strategy):
                 "bars at the same time of day (see backtrader's sessionend)."
             )
         self._session_begun = False
-        desk, was_bankrupt = self.desk, self.desk.journal.bankrupt
+        desk, tape, was_bankrupt = self.desk, self.tape, self.desk.journal.bankrupt
         if not was_bankrupt and self.broker.getvalue() > 0:
-            weights = self.decider.decide(self.tape.market, self.tape.row)
+            weights = self.decider.decide(tape.market, tape.row)
             if weights is not None:
                 desk.submit(weights)
         desk.end_session()

@@ -94,7 +94,7 @@ def test_later_commands_need_only_the_account(cli, opened, tmp_path, monkeypatch
 
 def test_a_backtests_run_file_just_works(cli):
     CLOSE.to_csv("close.csv")
-    factors = pd.DataFrame(0.01, CLOSE.index[:40].strftime("%Y%m%d"), ["Mkt-RF", "SMB", "HML", "RF"])
+    factors = pd.DataFrame(0.0001, CLOSE.index[:40].strftime("%Y%m%d"), ["Mkt-RF", "SMB", "HML", "RF"])
     factors.rename_axis("").to_csv("factors.csv")
     settings = ["--cost-bps", 7, "--end", "2024-02-20", "--broker", "backtrader", "--no-report"]
     cli("backtest", "statarb:window=20,k=2", "--prices", "close.csv", "--factors", "factors.csv", *settings)
