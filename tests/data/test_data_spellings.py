@@ -88,7 +88,7 @@ SAVINGS = {
     "windows": lambda rows: text_of(rows).replace("\n", "\r\n"),
     "old mac": lambda rows: text_of(rows).replace("\n", "\r"),
     "header case": lambda rows: text_of(header_in_capitals(rows)),
-    "titles": lambda rows: "Sector data, from the desk\nExported,2024-11-13\n2024-11-13,final\n\n" + text_of(rows),
+    "titles": lambda rows: "Sector data, from the desk\nExported,2024-11-13\n2024-11-13,500 stocks\n\n" + text_of(rows),
     "titles over semicolons": lambda rows: "Data, daily, adjusted\n" + text_of(numbers(rows, european), ";"),
     "padded title": lambda rows: text_of([["2024-11-13"] + [""] * (len(rows[0]) - 1), *rows]),
     "footers": lambda rows: text_of([*rows, [], ["Total", "", "99.5"], ["Source: a vendor", " 2024"]]),
@@ -218,3 +218,15 @@ def test_a_damaged_file_is_read_or_refused_in_words(tmp_path_factory, kind, data
         assert str(path) in str(error) or "opens" in str(error)
     else:
         assert market.dates.is_monotonic_increasing and not (market.close_values <= 0).any()
+
+
+def test_a_dated_footer_is_not_a_row(tmp_path):
+    assert_reads_clean("wide", saved(tmp_path, CLOSE.to_csv() + "2024-11-13,Exported by the desk\n"))
+
+
+def test_rows_and_line_numbers_survive_the_borders_of_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr("clustertrader.market.reading.text_files.BLOCK_BYTES", 200)
+    assert_reads_clean("long", saved(tmp_path, LONG.assign(note="two\nlines").to_csv(index=False)))
+    rows = rows_of(LONG, False)
+    rows[10:10], rows[140] = [["A remark"]], [*rows[139], "surplus"]
+    assert "line 141: 5 cells" in refusal(saved(tmp_path, text_of(rows)))

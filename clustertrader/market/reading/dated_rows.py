@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import accumulate, groupby
+from itertools import groupby
 
 import numpy as np
 
@@ -28,6 +28,10 @@ def open_dated(source: Source, role: str, options: ReadOptions) -> tuple[Table, 
     dated = ~np.isnat(times)
     if not dated.any():
         raise table.error("holds no dates. Name the date column with --columns date=NAME.", column=column)
+    if table.unit == "line" and dated.sum() > 1:
+        last = np.flatnonzero(dated)[-1]
+        others = np.delete(texts_of(table.cells.iloc[last]), column)
+        dated[last] = not re.fullmatch(r"[^#\d]*\w \w\D*", "".join(others))  # a footer, as in "2024-11-13,Made by us"
     if not dated.all():
         _check_undated(table, column, dated)
         table, times = table.keep(dated), times[dated]
@@ -41,7 +45,8 @@ def _check_undated(table: Table, column: int, dated: np.ndarray) -> None:
     for row, cells in zip(undated.tolist(), table.cells.iloc[undated].to_numpy(object), strict=True):
         texts = texts_of(cells).tolist()
         filled = [text for text in texts if text]
-        if row > last and filled:
+        is_misspelt = re.fullmatch(r"\d+\W\w+\W+\d+", texts[column]) and not DATE.fullmatch(texts[column])
+        if row > last and filled and not is_misspelt:
             log.info("%s, %s %d: skipped as a footer.", table.source, table.unit, table.cells.index[row])
         elif any(map(_NUMBER.fullmatch, filled)) and texts != table.names and not texts[0].startswith("#"):
             raise table.error(f"'{texts[column]}' is not a date.", row, column)
@@ -72,23 +77,24 @@ def _find_header(rows: Rows, options: ReadOptions) -> Header | str:
     dates = [row[column] for row in padded]
     # A title may hold a date too, but no numbers beside it.
     runs = [list(run) for dated, run in groupby(range(len(rows)), lambda i: bool(pattern.fullmatch(dates[i]))) if dated]
-    priced = [run for run in runs if any(re.search(r"^\W{0,3}[A-Z]{0,3} ?\d", cell) for i in run for cell in beside[i])]
+    priced = [run for run in runs if any(_NUMBER.fullmatch(cell) for i in run for cell in beside[i])]
     first = (priced or [max(runs, key=len)])[0][0]
-    if not priced and not first:
+    if not first and not any(re.search(r"\d", cell) for cell in beside[0]):
         return "has no rows of data with a date in each."
 
     last = first - 1
-    while last > 0 and _is_below_header(dates[last], beside[last], beside[last - 1], options):
+    while last > 0 and _is_below_header(dates[last - 1 : last + 1], beside[last], beside[last - 1], options):
         last -= 1
     if last < 0 or _holds_prices(beside[last]):
         return Header([], 0)
     # What lies between the header and the first date is checked with the other undated rows.
-    end = first if not any(_holds_prices(row) for row in beside[last + 1 : first]) else last + 1
+    end = last + 1 if any(_NUMBER.fullmatch(cell) for row in beside[last + 1 : first] for cell in row) else first
     if last and _is_upper_header(dates[last - 1], beside[last - 1], beside[last], options):
-        upper: list[str] = list(accumulate(padded[last - 1], lambda left, cell: cell or left))  # merged cells
-        return Header(
-            [[cell if below else "" for cell, below in zip(upper, padded[last], strict=True)], rows[last]], end
-        )
+        upper, above = [], ""
+        for cell, below in zip(padded[last - 1], padded[last], strict=True):
+            above = cell or above  # a merged cell has its text on the left
+            upper.append(above if below else "")
+        return Header([upper, rows[last]], end)
     roles = options.find_all(["ticker", *FIELDS], rows[last])
     ticker = roles.pop("ticker", None)
     is_long = roles and ticker is not None and not _DECIMAL.fullmatch(padded[first][ticker])
@@ -100,13 +106,16 @@ def _holds_prices(cells: list[str]) -> bool:
     return sum(bool(_DECIMAL.fullmatch(cell)) for cell in filled) > len(filled) / 3
 
 
-def _is_below_header(date: str, cells: list[str], above: list[str], options: ReadOptions) -> bool:
+def _is_below_header(corners: list[str], cells: list[str], above: list[str], options: ReadOptions) -> bool:
     """A remark, a row of units, prices beside a broken date, or yfinance's row that holds only "Date"."""
     if not any(cells) or _holds_prices(cells):
         return True
     is_covered = all(upper or not cell for cell, upper in zip(cells, above, strict=True))
-    is_named = options.find("date", [date]) is not None or options.find("ticker", [date]) is not None
-    return is_covered and not is_named and all(map(_UNIT.fullmatch, cells))
+    if not is_covered or options.find_all(["date", "ticker"], corners[1:]):
+        return False
+    if all(_NUMBER.fullmatch(cell) for cell in cells if cell):  # whole prices, or tickers such as 7203
+        return options.find("date", corners[:1]) is not None and not options.find_all(FIELDS, above)
+    return all(map(_UNIT.fullmatch, cells))
 
 
 def _is_upper_header(corner: str, upper: list[str], lower: list[str], options: ReadOptions) -> bool:

@@ -39,7 +39,7 @@ def read_price_table(source: Source, instrument: str, role: str, options: ReadOp
     columns = [column for labelled in layout.fields.values() for _, column in labelled]
     values = _checked(table, read_numbers(table, columns, options), columns, options)
     stocks = None if layout.ticker_column is None else _read_tickers(table, layout.ticker_column, rows, values)
-    _refuse_intraday(table, times, rows, 0 if stocks is None else stocks[0])
+    _refuse_intraday(table, times, date_column, rows, 0 if stocks is None else stocks[0])
 
     frames, offset = {}, 0
     index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
@@ -77,10 +77,15 @@ def _read_tickers(table: Table, column: int, rows: np.ndarray, values: np.ndarra
     return merged[codes], tickers
 
 
-def _refuse_intraday(table: Table, times: np.ndarray, rows: np.ndarray, stocks: np.ndarray | int) -> None:
-    if (times.view("int64") % (86_400 * 10**6)).any():
-        stamps = pd.DataFrame({"day": rows, "stock": stocks, "time": times}).iloc[:100_000]
-        if stamps.groupby(["day", "stock"])["time"].nunique().median() > 3:
+def _refuse_intraday(
+    table: Table, times: np.ndarray, date_column: int, rows: np.ndarray, stocks: np.ndarray | int
+) -> None:
+    clocks = [i for i, name in enumerate(table.names) if i != date_column and name.strip("<>").lower() == "time"]
+    if clocks or (times.view("int64") % (86_400 * 10**6)).any():
+        stamps = pd.DataFrame(
+            {"day": rows, "stock": stocks, "time": table.column(clocks[0]).array if clocks else times}
+        )
+        if stamps.iloc[:100_000].groupby(["day", "stock"])["time"].nunique().median() > 3:
             raise table.error("the rows are intraday, and daily prices are needed. Resample them to one row a day.")
 
 

@@ -84,11 +84,14 @@ class TextFile:
         usual = max([width, *(found for found, _ in widths.most_common(1))])
         check_limit(self.path, usual, "columns")
         check_limit(self.path, usual * self._line_count, "cells")
-        cells, ragged = self._parse(header_line, usual, ticker_column)
+        schema = pa.schema((str(position), pa.string()) for position in range(usual))
+        ragged: dict[int, list[str]] = {}
+        batches = within_ticker_limit(self.path, self._batches(header_line, schema, ragged), ticker_column)
+        cells = pa.Table.from_batches(list(batches), schema)
         lines = np.arange(cells.num_rows + len(ragged)) + header_line + 1
         if ragged:
             padded = [(row + [""] * usual)[:usual] for row in ragged.values()]
-            extra = pa.table([list(column) for column in zip(*padded, strict=True)], schema=cells.schema)
+            extra = pa.table([list(column) for column in zip(*padded, strict=True)], schema=schema)
             places = np.array(list(ragged)) - header_line - 1
             order = np.argsort(np.concatenate([np.delete(np.arange(len(lines)), places), places]), kind="stable")
             cells = pa.concat_tables([cells, extra]).take(order)
@@ -99,28 +102,41 @@ class TextFile:
             uneven |= dict.fromkeys(lines[pc.utf8_trim_whitespace(surplus).to_numpy() != ""].tolist(), usual)
         return cells.select(range(width)).to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines), uneven
 
-    def _parse(self, header_line: int, width: int, ticker_column: int | None) -> tuple[pa.Table, dict[int, list[str]]]:
+    def _batches(self, header_line: int, schema: pa.Schema, ragged: dict[int, list[str]]) -> Iterator[pa.RecordBatch]:
+        """The rows that fit `schema`. The others go into `ragged`, by line."""
         from pyarrow import csv as arrow
 
-        ragged: dict[int, str] = {}
-
         def set_aside(row: Any) -> str:
-            ragged[row.number] = row.text
+            set_apart.append((done + row.number, row.text))
             return "skip"
 
-        names = [str(position) for position in range(width)]
-        # Only a single thread reports the line of a ragged row.
-        reading = arrow.ReadOptions(use_threads=False, skip_rows=header_line, column_names=names)
-        reading.block_size, reading.encoding = 2 * BLOCK_BYTES, self._encoding
         parsing = arrow.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False)
         parsing.invalid_row_handler = set_aside
-        as_text = arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        with self._open() as file, arrow.open_csv(file, reading, parsing, as_text) as reader:
-            cells = pa.Table.from_batches(list(within_ticker_limit(self.path, reader, ticker_column)), reader.schema)
-        return cells, {
-            line: next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
-            for line, text in ragged.items()
-        }
+        set_apart: list[tuple[int, str]] = []
+        done = header_line
+        for block in self._blocks(header_line):
+            # Only a single thread reports the line of a ragged row.
+            reading = arrow.ReadOptions(use_threads=False, column_names=schema.names, block_size=block.size + 1)
+            table = arrow.read_csv(block, reading, parsing, arrow.ConvertOptions(column_types=schema))
+            for line, text in set_apart:
+                ragged[line] = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
+            done += table.num_rows + len(set_apart)
+            set_apart.clear()
+            yield from table.to_batches()
+
+    def _blocks(self, header_line: int) -> Iterator[pa.Buffer]:
+        """Whole rows in Arrow's own memory: its threads can hang the exit if they still hold a Python file."""
+        with self._open() as file, io.TextIOWrapper(file, self._encoding) as text:
+            for _ in range(header_line):
+                text.readline()
+            while block := text.read(4 * BLOCK_BYTES) + text.readline():
+                lines, quotes = [block], block.count('"')
+                while quotes % 2 and len(lines) < HEAD_ROWS:  # a quoted cell may span lines
+                    lines.append(text.readline())
+                    quotes += lines[-1].count('"')
+                copy = pa.BufferOutputStream()
+                copy.write("".join(lines).encode())
+                yield copy.getvalue()
 
     def _refuse_open_quote(self, cells: pa.Table, lines: np.ndarray) -> None:
         """A quote that is never closed swallows the following lines into one cell."""
