@@ -10,6 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
+from common import timed
 
 from clustertrader.errors import InputError
 from clustertrader.market import load_market, synthetic_market
@@ -28,12 +29,6 @@ def bare_pandas(path: Path) -> pd.DataFrame:
     return pd.read_csv(path).pivot(index="date", columns="ticker", values="close")
 
 
-def seconds(work: partial[object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
 def compare_with_pandas(path: Path) -> None:
     print(f"A long CSV, best of {REPEATS}. The target for 500 stocks x 20 years is at most 2x pandas.")
     print(f"{'stocks':>7}{'years':>7}{'rows':>11}{'pandas s':>10}{'ours s':>8}{'ratio':>7}{'ours us/row':>13}")
@@ -41,7 +36,7 @@ def compare_with_pandas(path: Path) -> None:
         rows = write_long(path, stocks, years)
         assert load_market(path).close_values.shape == bare_pandas(path).shape
         # Taking turns exposes both to the same load on the machine.
-        turns = [[seconds(partial(load, path)) for load in (bare_pandas, load_market)] for _ in range(REPEATS)]
+        turns = [[timed(partial(load, path))[0] for load in (bare_pandas, load_market)] for _ in range(REPEATS)]
         bare, ours = map(min, zip(*turns, strict=True))
         print(f"{stocks:7}{years:7}{rows:11,}{bare:10.2f}{ours:8.2f}{ours / bare:7.2f}{ours / rows * 1e6:13.2f}")
 

@@ -24,6 +24,12 @@ def text_of(cell: object) -> str:
 
 
 def texts_of(cells: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
+    if not isinstance(cells, np.ndarray) and cells.dtype == pd.ArrowDtype(pa.string()):
+        # Most of a file's cells need no cleaning, and a loop over them all would be slow.
+        column = pa.array(cells.array).fill_null("")
+        texts, unclean = np.array(column, object), np.array(pc.match_substring_regex(column, r"^\W|\W$|[^ -~]"))
+        texts[unclean] = texts_of(texts[unclean])
+        return texts
     return np.array([text_of(cell) for cell in cells.tolist()], dtype=object)
 
 
@@ -33,10 +39,6 @@ def distinct_texts(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     except TypeError:  # lists or dicts in the cells
         return pd.factorize(texts_of(cells))
-    if cells.dtype == pd.ArrowDtype(pa.string()):
-        texts = pa.array(distinct.array).fill_null("")
-        if pc.all(pc.match_substring_regex(texts, r"^[-\w]*$")).as_py():  # nothing to clean, so no loop
-            return codes, np.array(texts, object)
     return codes, texts_of(distinct)
 
 
