@@ -1,11 +1,17 @@
-"""The error that users can act on."""
+"""The error that users can act on, and help in wording it."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
 
 class InputError(ValueError):
     """Bad data or settings. The message names the cause; the command line exits with status 2."""
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    """The first few of a list, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -1,14 +1,18 @@
-"""Spreading independent tasks over cores, with a progress bar on terminals."""
+"""Spreading independent tasks over cores."""
 
 import signal
-import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from clustertrader.progress import with_progress
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -18,14 +22,14 @@ WORTH_WORKERS_SECONDS = 1.2
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def with_progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
-    """Iterate, drawing a bar on standard error where that is a terminal."""
-    if not sys.stderr.isatty():
-        return iter(items)
-    from rich.console import Console
-    from rich.progress import track
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
-    return iter(track(items, description, total=total, console=Console(stderr=True), transient=True))
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Linear algebra on one thread gives the same bits in any process, and is fastest at our sizes."""
+    return _thread_pools().limit(limits=1)
 
 
 class Workers:
@@ -75,7 +79,7 @@ def _with_workers(
     left = len(waiting)
 
     def hand_out() -> None:
-        """One task a worker at a time, so that none queues behind a long one while this process is idle."""
+        """Tasks go out as others end, so that none sits in a queue while this process is idle."""
         with suppress(IndexError):
             position, item = waiting.popleft()
             pool.submit(task, item).add_done_callback(lambda future: collect(position, future))
@@ -86,7 +90,8 @@ def _with_workers(
             hand_out()
 
     try:
-        for _ in range(workers):
+        # Where tasks are many, a second one waiting at each worker hides the round trip.
+        for _ in range(workers * (2 if left > 10 * workers else 1)):
             hand_out()
         while left:
             own = None

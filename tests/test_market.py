@@ -127,3 +127,11 @@ def test_the_synthetic_market_is_seeded_and_has_listings_delistings_and_a_crisis
     assert close.iloc[-1].isna().any()
     volatility = close.pct_change(fill_method=None).mean(axis=1).rolling(40).std()
     assert volatility.max() > 2 * volatility.median()
+
+
+def test_opens_match_other_spellings_and_missing_ones_are_noted():
+    close = walk(pd.bdate_range("2024-01-02", periods=10), 2).rename(columns={"A": "BRK.B"})
+    market = ct.Market(close, close[["BRK.B"]].set_axis(["brk-b"], axis=1) * 1.001)
+
+    np.testing.assert_allclose(market.open["BRK.B"], close["BRK.B"] * 1.001)
+    assert any("Only 50% of the closes have an open" in note for note in ct.backtest("equal-weight", market).notes)

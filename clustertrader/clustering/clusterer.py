@@ -4,29 +4,23 @@ import copy
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, number_by_size
 from clustertrader.clustering.residuals import ResidualModel, residual_returns
 from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Market, Window
-from clustertrader.parallel import Output, Workers
+from clustertrader.parallel import Output, Workers, one_thread
 
 LabelsByDay = dict[int, dict[int, np.ndarray]]
 """Day, then seed, to a label for each of that day's eligible stocks."""
 
 CHUNKS = 80
 SEED_NAMES = ("seed", "random_state")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -68,8 +62,7 @@ class Clusterer:
         if live.sum() < 3:
             labels[:, live] = 0
             return dict(zip(seeds, labels, strict=True)), engine
-        # One thread gives the same bits whatever the worker count, and is fastest at these sizes.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             sample = self.sample(window)
             try:
                 if type(engine).fit is Engine.fit:

@@ -12,6 +12,7 @@ from clustertrader.clustering.kmeans import kmeans
 from clustertrader.clustering.ward import classical_scaling
 from clustertrader.errors import InputError
 from clustertrader.parameters import Configurable, Count, Seed
+from clustertrader.progress import with_progress
 
 SEARCH_COUNTS = range(4, 9)
 SEARCH_EXPONENTS = (0.0, 0.2, 0.4, 0.6, 0.8)
@@ -85,7 +86,7 @@ class MarketStates(Configurable):
     def search(self, log_returns: np.ndarray, sectors: np.ndarray) -> pd.DataFrame:
         """For each k and exponent, how much the mean distance to the centre varies between single starts."""
         rows = []
-        for exponent in SEARCH_EXPONENTS:
+        for exponent in with_progress(SEARCH_EXPONENTS, "Searching", len(SEARCH_EXPONENTS)):
             points = replace(self, exponent=exponent)._points(log_returns, sectors)
             if self.variant == "pearson":
                 points = points[:, :SEARCH_AXES].copy()

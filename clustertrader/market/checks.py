@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from clustertrader.errors import some
 from clustertrader.market.market import Market
 
 JUMP = 1 / 0.6
@@ -77,10 +78,6 @@ def stale_runs(market: Market) -> pd.DataFrame:
     return _runs(market, np.diff(market.close_values, axis=0, prepend=np.nan) == 0, STALE_RUN)
 
 
-def _some(names: pd.Index) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
-
-
 def _span(dates: pd.Index) -> str:
     return f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}"
 
@@ -88,7 +85,7 @@ def _span(dates: pd.Index) -> str:
 def describe(market: Market) -> list[str]:
     """A line or more on each table."""
     tickers, priced = market.tickers, market.close_values > 0
-    lines = [f"Prices: {len(tickers)} tickers, {len(market.days)} sessions, {_span(market.dates)}: {_some(tickers)}."]
+    lines = [f"Prices: {len(tickers)} tickers, {len(market.days)} sessions, {_span(market.dates)}: {some(tickers)}."]
     listed = priced.any(axis=0)
     for what, which in (
         ("No price at all", ~listed),
@@ -96,13 +93,13 @@ def describe(market: Market) -> list[str]:
         ("End early", listed & ~priced[-1]),
     ):
         if which.any():
-            lines.append(f"  {what}: {_some(tickers[which])}.")
+            lines.append(f"  {what}: {some(tickers[which])}.")
     if market.thin.any():
-        lines.append(f"  Sessions that price under half of the stocks: {_some(market.dates[market.thin].astype(str))}.")
+        lines.append(f"  Sessions that price under half of the stocks: {some(market.dates[market.thin].astype(str))}.")
     breaks = np.flatnonzero(np.diff(market.days) > LONGEST_CLOSURE)
     if len(breaks):
         spans = pd.Index([_span(market.dates[row : row + 2]) for row in breaks])
-        lines.append(f"  No rows for over {LONGEST_CLOSURE} days: {_some(spans)}.")
+        lines.append(f"  No rows for over {LONGEST_CLOSURE} days: {some(spans)}.")
     if market.open_values is None:
         lines.append("Opens: none.")
     else:
@@ -110,14 +107,14 @@ def describe(market: Market) -> list[str]:
     if market.sectors is not None:
         unknown = tickers[market.sectors == "Unknown"]
         counts = market.sectors.drop(unknown).value_counts()
-        lines.append(f"Sectors: {len(counts)}: {_some(counts.index + ' (' + counts.astype(str).to_numpy() + ')')}.")
-        lines += [f"  Without a sector: {_some(unknown)}."] if len(unknown) else []
+        lines.append(f"Sectors: {len(counts)}: {some(counts.index + ' (' + counts.astype(str).to_numpy() + ')')}.")
+        lines += [f"  Without a sector: {some(unknown)}."] if len(unknown) else []
     if market.members is not None:
         spans, shares = market.members.spans, market.members.coverage(market.days, market.close_values)
         lines.append(f"Membership: {len(spans)} spans of {spans['ticker'].nunique()} tickers.")
         lines.append(f"  Members with prices: {', '.join(f'{year} {share:.1%}' for year, share in shares.items())}.")
         outsiders = tickers.difference(spans["ticker"])
-        lines += [f"  Never members, so never traded: {_some(outsiders)}."] if len(outsiders) else []
+        lines += [f"  Never members, so never traded: {some(outsiders)}."] if len(outsiders) else []
     if market.factors is not None:
         lines.append(f"Factors: {', '.join(market.factors.columns)}, {_span(market.factors.index)}.")
         lines += _uncovered(market, market.factors, "factors")

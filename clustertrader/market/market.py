@@ -13,7 +13,15 @@ import pandas as pd
 from clustertrader.errors import InputError
 from clustertrader.market import calendar as calendars
 from clustertrader.market.membership import Membership
-from clustertrader.market.reading import ReadOptions, Source, read_factors, read_membership, read_prices, read_sectors
+from clustertrader.market.reading import (
+    ReadOptions,
+    Source,
+    as_priced,
+    read_factors,
+    read_membership,
+    read_prices,
+    read_sectors,
+)
 from clustertrader.market.window import Lookback, Window
 
 HALT_LIMIT = 10
@@ -50,8 +58,7 @@ class Market:
         self.options = options = options or ReadOptions()
         closes, opens = read_prices(close, options)
         if open is not None:
-            found = read_prices(open, options, "opens")
-            opens = found.close if found.open is None else found.open
+            opens = read_prices(open, options, "opens").close
         self.index: pd.Series | None = None
         self.index_ticker = index if isinstance(index, str) and index in closes else None
         if self.index_ticker:
@@ -243,6 +250,8 @@ def _read_index(source: Source, options: ReadOptions) -> pd.Series:
 
 
 def _aligned_opens(opens: pd.DataFrame, closes: pd.DataFrame, source: str) -> np.ndarray:
+    lone = opens.shape[1] == closes.shape[1] == 1  # each is then named after its file
+    opens = opens.set_axis(closes.columns if lone else as_priced(opens.columns.tolist(), closes.columns), axis=1)
     values = np.ascontiguousarray(opens.reindex(index=closes.index, columns=closes.columns))
     ratios = values / closes.to_numpy()
     counts = np.count_nonzero(ratios > 0, axis=0)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from clustertrader.errors import some
 from clustertrader.market import Market
 
 if TYPE_CHECKING:
     from clustertrader.reports.result import Result
 
 FULL_COVERAGE = 0.95
-
-
-def some(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def survivorship(coverage: dict[str, float] | None) -> str:
@@ -32,6 +31,15 @@ def market_notes(market: Market, spec: str = "", fill: str = "") -> list[str]:
         notes.append("The market is synthetic: these figures show the tool, and say nothing about real returns.")
     if market.sectors is None and "engine=dynmsa" in spec:
         notes.append("There is no sector table, so DynMSA started from pca-ward groups.")
+    if market.sectors is not None and re.search("engine=(dynmsa|sectors)", spec) and "Unknown" in set(market.sectors):
+        notes.append(
+            f"{(market.sectors == 'Unknown').sum()} stocks have no sector and are grouped together. If they are "
+            "former members, that group is hindsight."
+        )
+    if fill == "next-open" and market.open_values is not None:
+        share = np.count_nonzero(market.open_values > 0) / market.priced_counts.sum()
+        if share < FULL_COVERAGE:
+            notes.append(f"Only {share:.0%} of the closes have an open. Elsewhere orders fill at the next close.")
     if fill == "same-close":
         notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
     if market.sessions_per_year != 252:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrader.errors import some
 from clustertrader.market import Market
 from clustertrader.reports import charts, inference
-from clustertrader.reports.notes import some
 from clustertrader.reports.outcome import Outcome
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page

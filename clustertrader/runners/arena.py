@@ -13,7 +13,8 @@ from clustertrader.errors import InputError
 from clustertrader.execution.panel import PanelBroker
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_text
-from clustertrader.parallel import Workers
+from clustertrader.parallel import Workers, one_thread
+from clustertrader.progress import progress_bar
 from clustertrader.reports.books import Books
 from clustertrader.reports.outcome import Outcome
 from clustertrader.reports.result import Result
@@ -95,4 +96,5 @@ class Arena:
             broker = bt.brokers.BackBroker(cash=settings.cash, coc=settings.fill == "same-close")
             broker.setcommission(commission=settings.cost_bps / 1e4)
         stops = decider.scheduled_rows(market, self.first_row) if decider.signal.keeps_to_schedule else None
-        return Books(run_cerebro(broker, market, decider, settings, self.first_row, stops), market.tickers)
+        with one_thread(), progress_bar("Trading"):
+            return Books(run_cerebro(broker, market, decider, settings, self.first_row, stops), market.tickers)

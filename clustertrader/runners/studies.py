@@ -12,13 +12,14 @@ from clustertrader.clustering.clusterer import Clusterer, map_windows, own_seed
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.clustering.spectral import EmbeddingEngine
 from clustertrader.clustering.states import MarketStates
-from clustertrader.errors import InputError
+from clustertrader.errors import InputError, some
 from clustertrader.market import Lookback, Market, Window
 from clustertrader.market.calendar import to_day, to_text
 from clustertrader.parallel import Workers
 from clustertrader.parameters import Count, checked
+from clustertrader.progress import progress_bar
 from clustertrader.reports.cluster_study import ClusterStudy, Snapshot, observe
-from clustertrader.reports.notes import market_notes, some
+from clustertrader.reports.notes import market_notes
 from clustertrader.reports.state_study import StateStudy
 from clustertrader.runners.run import Settings
 
@@ -139,7 +140,8 @@ def states(
     if trials is not None:
         best = trials.loc[trials["spread"].idxmin()]
         model.set_params(k=int(best["k"]), exponent=float(best["exponent"]))
-    model.fit(log_returns, sectors)
+    with progress_bar("Finding states"):
+        model.fit(log_returns, sectors)
     axis = pd.Index(names) if model.variant == "guhr" else window.tickers[order]
     notes = market_notes(market) + _left_out(market, window.columns)
     notes.append("These states are fitted on the whole sample. They describe it, and must not drive trades.")

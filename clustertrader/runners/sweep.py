@@ -16,8 +16,9 @@ from clustertrader import __version__
 from clustertrader.errors import InputError
 from clustertrader.files import staged_output
 from clustertrader.market import Market
-from clustertrader.parallel import Workers, with_progress
+from clustertrader.parallel import Workers
 from clustertrader.parameters import format_spec, parse_spec, parse_value
+from clustertrader.progress import with_progress
 from clustertrader.reports.notes import market_notes, survivorship
 from clustertrader.reports.outcome import Outcome
 from clustertrader.reports.sweep_report import Sweep

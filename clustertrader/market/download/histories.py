@@ -11,7 +11,7 @@ from clustertrader.errors import InputError
 from clustertrader.files import staged_output
 from clustertrader.market.download import yahoo
 from clustertrader.market.download.retries import FetchError, PassingError
-from clustertrader.parallel import with_progress
+from clustertrader.progress import with_progress
 
 GIVE_UP_AFTER = 3
 """So many tickers in a row, each out of retries, mean that Yahoo is closed to us for now."""

@@ -5,7 +5,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clustertrader.errors import InputError
+from clustertrader.errors import InputError, some
 from clustertrader.execution.paper.alpaca_api import CALENDAR, AlpacaApi
 from clustertrader.execution.paper.guards import NotNow, check_last_bar, last_finished_session
 from clustertrader.market import Lookback, Market, load_market, synthetic_market
 from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_day, to_text
 from clustertrader.market.market import HALT_LIMIT
-from clustertrader.reports.notes import some
+from clustertrader.market.reading import as_priced
 from clustertrader.reports.run_file import PATH_KEYS, read_run_file
 from clustertrader.runners.paper.setup import Setup
 
@@ -79,13 +78,16 @@ class Prices:
                 config = self._download(folder)
             found = {key: value for key, value in read_run_file(config).data.items() if key != "factors"}
             market = load_market(**found | data)
-        unwanted = ~market.tickers.isin(setup.tickers) if setup.tickers else np.zeros(1, bool)
+        unwanted = (
+            ~market.tickers.isin(as_priced(setup.tickers, market.tickers)) if setup.tickers else np.zeros(1, bool)
+        )
         if unwanted.any() and not unwanted.all():  # the folder keeps tickers that were asked for earlier
             return self._rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index)
         return market
 
     def _download(self, folder: Path) -> Path:
-        download = import_module("clustertrader.market.download").download
+        from clustertrader.market.download import download
+
         worked_before = (folder / "run.toml").exists()
         try:
             done = download(self._setup.tickers or None, out=folder, sp500=self._setup.sp500, factors=False)
