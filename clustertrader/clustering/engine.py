@@ -10,6 +10,7 @@ import pandas as pd
 
 from clustertrader.clustering.correlation import standardise
 from clustertrader.errors import InputError
+from clustertrader.parallel import one_thread
 from clustertrader.parameters import Configurable, Seed
 
 UNCLUSTERED = -1
@@ -74,7 +75,8 @@ class Engine(Configurable):
 
         Missing returns count as zero. `sectors` has one entry per stock, or maps tickers to sectors.
         """
-        self.labels_ = number_by_size(self.cluster(Sample.of(returns, sectors), self.seed or 0))
+        with one_thread():
+            self.labels_ = number_by_size(self.cluster(Sample.of(returns, sectors), self.seed or 0))
         return self
 
     def fit_predict(self, returns: Any, sectors: Any = None) -> np.ndarray:

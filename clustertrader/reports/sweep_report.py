@@ -52,7 +52,7 @@ class Sweep:
 
     def _by_run(self, series: str) -> pd.DataFrame:
         columns = [getattr(self.outcomes[name], series) for name in self.points if name in self.outcomes]
-        return pd.concat(columns, axis=1, sort=True).fillna(0.0)
+        return pd.concat(columns, axis=1, sort=True).fillna(0.0).copy()  # the copy joins the columns into one block
 
     @cached_property
     def returns(self) -> pd.DataFrame:
