@@ -32,7 +32,13 @@ def from_orders(close, weights):
 
 def with_bt(close, weights, fee=FEE):
     strategy = bt.Strategy("replay", [bt.algos.WeighTarget(weights), bt.algos.Rebalance()])
-    test = bt.Backtest(strategy, close, CASH, lambda size, price: abs(size) * price * fee, integer_positions=False)
+    test = bt.Backtest(
+        strategy,
+        close,
+        initial_capital=CASH,
+        commissions=lambda size, price: abs(size) * price * fee,
+        integer_positions=False,
+    )
     test.run()
     return test.strategy.values[1:]
 

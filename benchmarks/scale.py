@@ -1,4 +1,7 @@
-"""Every engine, call, plugin path and command on synthetic markets: python scale.py [engines] [paths] [memory]"""
+"""Every engine, call, plugin path and command, on synthetic markets.
+
+python scale.py [engines] [paths] [cerebro] [memory]
+"""
 
 import sys
 import tempfile
@@ -59,7 +62,6 @@ def one_size(stocks, years):
     ):
         seconds[f"ct.backtest {spec.partition(':')[0]}"] = timed(lambda s=spec: ct.backtest(s, market).metrics)[0]
     seconds["ct.backtest dynmsa-bottom"] = timed(lambda: ct.backtest(f"dynmsa-bottom:{monthly},size=25", market))[0]
-    seconds["own Cerebro, EqualWeight"] = timed(lambda: in_cerebro(market))[0]
     with tempfile.TemporaryDirectory() as folder:
         data = save(market, folder)
         for line in (
@@ -86,6 +88,13 @@ def paths():
     print(f"--help: {min(command('--help') for _ in range(5)):.2f} s; demo: {command('demo'):.1f} s", flush=True)
 
 
+def cerebro():
+    """Seconds for EqualWeight in a user's Cerebro, with a feed per stock."""
+    for stocks, years in SIZES:
+        market = ct.synthetic_market(stocks, years + WARM_UP_YEARS)
+        print(f"own Cerebro, {stocks} x {years}: {timed(lambda m=market: in_cerebro(m))[0]:.2f} s", flush=True)
+
+
 def memory():
     for stocks, years in ((500, 1), (500, 25), (5000, 1)):
         with tempfile.TemporaryDirectory() as folder:
@@ -95,5 +104,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["engines", "paths", "memory"]:
-        {"engines": engines, "paths": paths, "memory": memory}[part]()
+    for part in sys.argv[1:] or ["engines", "paths", "cerebro", "memory"]:
+        {"engines": engines, "paths": paths, "cerebro": cerebro, "memory": memory}[part]()

@@ -78,7 +78,8 @@ def test_run_toml_repeats_a_run_and_flags_override_it(cli, files, tmp_path, monk
     assert "statarb:engine=laplacian,engine.k=3\n" in cli("backtest", "--config", config, "--no-report")
     assert read_returns().equals(first)
     cli("backtest", "--config", config, "--no-report", "--cost-bps", 0, "--borrow-bps", 0)
-    assert read_returns()["net"].equals(read_returns()["gross"])
+    assert read_returns("results-2")["net"].equals(read_returns("results-2")["gross"])
+    assert read_returns().equals(first)
     saved = tomllib.loads(config.read_text())
     assert len(saved["hashes"]["prices"]) == 64
     assert saved["versions"]["backtrader"]
@@ -140,11 +141,11 @@ def test_clusters_and_states_write_their_tables(cli, files, small):
     ]
     assert Path("results/labels_3_months.csv").exists()
 
-    cli("clusters", "sponge:k=4", *files, "--whole-period", "--no-report")
+    cli("clusters", "sponge:k=4", *files, "--whole-period", "--no-report", "--out", "results")
     labels = pd.read_csv("results/labels.csv", parse_dates=["date"])
     assert (set(labels["date"]), set(labels["cluster"])) == ({small.dates[-1]}, {1, 2, 3, 4})
 
-    cli("states", *files, "--states", 3, "--no-report")
+    cli("states", *files, "--states", 3, "--no-report", "--out", "results")
     states = pd.read_csv("results/states.csv")
     assert (list(states), set(states["state"]), len(states)) == (["date", "state"], {1, 2, 3}, len(small.dates) - 20)
     assert pd.read_csv("results/transitions.csv", index_col=0).sum(axis=1).tolist() == pytest.approx([1] * 3)
@@ -195,7 +196,7 @@ def test_bad_input_gives_one_message_status_2_and_no_output(arguments, cause, cl
 
     assert cause in printed
     assert printed.count("\n") == 1
-    assert not Path("results").exists()
+    assert not list(Path().glob("*results*"))
 
 
 def test_help_loads_no_heavy_library():
@@ -214,7 +215,7 @@ def test_users_own_engine_and_signal_run_by_module_and_by_entry_point(cli, files
         shutil.copy(EXAMPLES / name, tmp_path)
     cli("backtest", "my_signal:Momentum:size=4", *files, "--no-report")
     assert set((pd.read_parquet("results/weights.parquet") > 0).sum(axis=1)) == {4}
-    cli("backtest", "statarb:engine=my_engine:ByVolatility,k=3", *files, "--no-report", "--jobs", 2)
+    cli("backtest", "statarb:engine=my_engine:ByVolatility,k=3", *files, "--no-report", "--jobs", 2, "--out", "results")
     by_module = read_returns()
 
     installed = tmp_path / "mine-1.0.dist-info"
@@ -225,8 +226,8 @@ def test_users_own_engine_and_signal_run_by_module_and_by_entry_point(cli, files
         "[clustertrader.signals]\nmomentum = my_signal:Momentum\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    cli("backtest", "statarb:engine=bands,k=3", *files, "--no-report")
-    assert read_returns().equals(by_module)
-    cli("backtest", "--config", "results/run.toml", "--no-report", "--out", "again")
+    cli("backtest", "statarb:engine=bands,k=3", *files, "--no-report", "--out", "named")
+    assert read_returns("named").equals(by_module)
+    cli("backtest", "--config", "named/run.toml", "--no-report", "--out", "again")
     assert read_returns("again").equals(by_module)
     assert "momentum" in cli("list")

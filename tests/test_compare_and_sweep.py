@@ -136,7 +136,7 @@ def wait_for(condition, seconds=90):
         time.sleep(0.02)
 
 
-SLOW_SWEEP = ["sweep", f"{FLAKY}:pause=0.02", "--grid", "column=0,1,2,4,5,6,7,8", "--no-report"]
+SLOW_SWEEP = ["sweep", f"{FLAKY}:pause=0.02", "--grid", "column=0,1,2,4,5,6,7,8", "--no-report", "--out", "results"]
 
 
 def test_a_killed_sweep_resumes(cli, files, tmp_path, monkeypatch):
@@ -209,7 +209,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_identical_results(cli, files, 
             process.kill()
             process.wait()
 
-    cli(*command, "--jobs", "1")
+    cli(*command, "--jobs", "1", "--out", "results")
 
     for name in ("summary.csv", "returns.csv", "statistics.json"):
         assert (tmp_path / "dask" / name).read_text() == (tmp_path / "results" / name).read_text()

@@ -37,7 +37,12 @@ class Clusterer:
     @property
     def key(self) -> str:
         """Equal for clusterers that give the same labels."""
-        engine = {name: value for name, value in vars(self.engine).items() if name not in SEED_NAMES}
+        engine = {
+            # An array's or a table's repr hides most of it.
+            name: value if isinstance(value, int | float | str | None) else id(value)
+            for name, value in vars(self.engine).items()
+            if name not in SEED_NAMES and not name.endswith("_")
+        }
         return repr((type(self.engine), vars(self) | {"engine": engine}))
 
     def sample(self, window: Window) -> Sample:

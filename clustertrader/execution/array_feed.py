@@ -1,6 +1,8 @@
 """A backtrader feed over arrays, which preloads by copying them whole."""
 
 from array import array
+from functools import cached_property
+from typing import Any
 
 import backtrader as bt
 import numpy as np
@@ -13,6 +15,14 @@ class ArrayFeed(bt.feed.DataBase):
 
     def arrays(self) -> dict[str, np.ndarray]:
         raise NotImplementedError
+
+    @cached_property
+    def _buffers(self) -> list[Any]:
+        return list(self.lines)
+
+    @cached_property
+    def _stamps(self) -> Any:
+        return self.lines.datetime
 
     def start(self) -> None:
         super().start()
@@ -37,6 +47,23 @@ class ArrayFeed(bt.feed.DataBase):
             getattr(self.lines, name).array = array("d", values[wanted].astype(float).tobytes())
         self._position = len(stamps)
         self.home()
+
+    # Cerebro calls the next three for every feed on every bar. They do what backtrader's do, in fewer calls.
+    def __len__(self) -> int:
+        return self._stamps.lencount
+
+    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
+        if datamaster is not None or self._stamps.useislice:  # the latter is backtrader's memory-saving mode
+            super().advance(size, datamaster, ticks)
+            return
+        self._tick_nullify()
+        for buffer in self._buffers:
+            buffer._idx += size
+            buffer.lencount += size
+
+    def advance_peek(self) -> float:
+        stamps = self._stamps
+        return stamps.array[stamps.lencount] if stamps.lencount < len(stamps.array) - stamps.extension else np.inf
 
     def _tick_fill(self, force: bool = False) -> None:
         """Daily bars have no ticks. Brokers then read the lines, and each bar saves a dozen lookups."""

@@ -115,6 +115,9 @@ class BackBrokerLedger(Ledger):
         for column, order in orders:
             shares[column] = self._broker.positions[order.data].size
         self.shares = shares
+        for column, order in orders:
+            if not shares[column]:  # the broker values every position it has ever had, on every bar
+                self._broker.positions.pop(order.data, None)
         return sizes - unfilled if unfilled.any() else sizes
 
     def _send(self, column: int, size: float, price: float, **options: Any) -> bt.Order:
@@ -128,6 +131,8 @@ class BackBrokerLedger(Ledger):
         order = (self._strategy.buy if size > 0 else self._strategy.sell)(
             feed, abs(size), _checksubmit=False, **options
         )
+        # Each order is its own one-cancels-others group, for which the broker would scan all the rest.
+        self._broker._ocol.pop(order.ref, None)
         if not self._broker.p.coc:
             order.created.dt -= 1  # it was decided at an earlier close, and the broker fills only such orders
         return order

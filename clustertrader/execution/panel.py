@@ -22,21 +22,7 @@ class PanelFeed(ArrayFeed):
     params = (("rows", slice(None)),)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        self._buffers, self._stamps = list(self.lines), self.lines.datetime
         return {"datetime": self.p.dataname.days[self.p.rows] + EPOCH_ORDINAL}
-
-    # These two do what backtrader's do, in a fifth of the calls.
-    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
-        if datamaster is not None:
-            super().advance(size, datamaster, ticks)
-            return
-        for buffer in self._buffers:
-            buffer._idx += size
-            buffer.lencount += size
-
-    def advance_peek(self) -> float:
-        stamps = self._stamps
-        return stamps.array[stamps.lencount] if stamps.lencount < len(stamps.array) - stamps.extension else np.inf
 
 
 class BasketBroker(bt.BrokerBase):

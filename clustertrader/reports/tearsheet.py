@@ -63,7 +63,8 @@ class Sheet(NamedTuple):
 
         logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # a line per label where Arial is absent
         backend = matplotlib.get_backend(auto_select=False)
-        matplotlib.use("svg")  # importing backtrader.plot selects Tk, which needs a screen
+        if backend:  # importing backtrader.plot selects Tk, which needs a screen
+            matplotlib.use("svg")
         try:
             with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(), matplotlib.rc_context():
                 warnings.simplefilter("ignore")

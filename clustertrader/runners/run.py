@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from clustertrader.errors import InputError
 from clustertrader.market.calendar import to_day, to_text
@@ -23,7 +25,7 @@ class Settings(StrategyOptions):
     end: Any = None
     fill: Literal["next-open", "next-close", "same-close"] = "next-open"
     """Where there are no opens, the next open is the next close."""
-    cost_bps: NonNegative = 5.0
+    cost_bps: Annotated[float, msgspec.Meta(ge=0, le=2000)] = 5.0
     borrow_bps: NonNegative = 50.0
     cash: Positive = 1_000_000.0
     broker: Literal["panel", "backtrader"] = "panel"

@@ -20,10 +20,10 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.cli.console import say, say_where, show_notes, show_table
     from clustertrader.runners.cli.inputs import Inputs
-    from clustertrader.runners.run import Run, short_spec
+    from clustertrader.runners.run import Run
 
     inputs = Inputs(given)
-    spec = spec or short_spec(inputs.strategy(None))
+    spec = inputs.strategy(spec)
     Run.of(spec, inputs.settings)  # a typing error should not wait for the data
     result = runner.backtest(spec, inputs.market_for(out), **inputs.settings)
     result.save(out, report=report)
@@ -117,7 +117,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
 @click.argument("spec", required=False)
 @click.option("--grid", multiple=True, metavar="KEY=A,B,C", help="A parameter or setting, and the values to try.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, instead of this machine's cores.")
-@options.together(options.data_options, options.run_options, options.output_options())
+@options.together(options.data_options, options.run_options, options.output_options("sweep-results"))
 def sweep(
     spec: str | None, grid: tuple[str, ...], scheduler: str | None, out: Path, report: bool, **given: Any
 ) -> None:

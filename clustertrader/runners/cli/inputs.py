@@ -29,10 +29,13 @@ class Inputs:
         self.settings = self.file.settings | given
 
     def strategy(self, spec: str | None) -> str:
-        spec = spec or self.file.strategy
-        if spec is None:
+        if spec:
+            return spec
+        if self.file.strategy is None:
             raise InputError("Name a strategy, such as statarb. `clustertrader list` shows them all.")
-        return spec
+        from clustertrader.runners.run import short_spec
+
+        return short_spec(self.file.strategy)
 
     def study(self, **given: Any) -> dict[str, Any]:
         """The options of `compare` or `sweep`: those given, else those that the run.toml has."""

@@ -1,6 +1,7 @@
 """Options that commands share. None stands for "not given", so that a run.toml can fill it in."""
 
 from collections.abc import Callable
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -70,8 +71,15 @@ run_options = together(
 )
 
 
-def output_options(default: str = "results") -> Decorator:
+def _unused_folder() -> Path:
+    """Without --out, no run replaces an earlier one."""
+    names = chain(["results"], (f"results-{number}" for number in count(2)))
+    return next(path for path in map(Path, names) if not path.exists())
+
+
+def output_options(default: str | None = None) -> Decorator:
+    about = f"The folder for the output.  [default: {default or 'results, or results-2 if that exists'}]"
     return together(
-        click.option("--out", type=PATH, default=default, show_default=True, help="The folder for the output."),
+        click.option("--out", type=PATH, default=default or _unused_folder, help=about),
         click.option("--report/--no-report", default=True, help="Write the HTML pages too."),
     )
