@@ -1,6 +1,7 @@
 """The results in docs/results.md, at default fills and costs: python strategies.py [statarb] [long] [skfolio]"""
 
 import sys
+import warnings
 from dataclasses import dataclass
 
 import pandas as pd
@@ -47,6 +48,7 @@ class Skfolio(ct.signals.Signal):
 
 
 def beside_skfolio():
+    warnings.filterwarnings("ignore", "The covariance matrix is not positive definite")
     market = real_market("sp500", membership=DATA / "sp500/membership.csv")
     rivals = {name: Skfolio(model=name) for name in ("HierarchicalRiskParity", "InverseVolatility")}
     rows = {}
