@@ -1,6 +1,8 @@
 """Spreading independent tasks over cores."""
 
+import os
 import signal
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -65,8 +67,9 @@ def all_cores() -> int:
     return int(cpu_count())
 
 
-def _leave_interrupts_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker(import_paths: list[str]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent stops it
+    sys.path[:] = import_paths
 
 
 def _with_workers(
@@ -74,7 +77,9 @@ def _with_workers(
 ) -> Iterator[tuple[int, Output]]:
     from joblib.externals.loky import get_reusable_executor
 
-    pool = get_reusable_executor(workers, initializer=_leave_interrupts_to_parent, env=ONE_THREAD, timeout=20)
+    # Workers are kept for a while, but replaced if the paths change: they must find users' modules too.
+    paths = [os.path.abspath(path) for path in sys.path]
+    pool = get_reusable_executor(workers, initializer=_start_worker, initargs=(paths,), env=ONE_THREAD, timeout=10)
     finished: SimpleQueue[tuple[int, Future[Output]]] = SimpleQueue()
     left = len(waiting)
 

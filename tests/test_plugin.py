@@ -1,6 +1,7 @@
 """Our strategies in a user's own Cerebro."""
 
 import datetime
+import sys
 from collections import Counter
 
 import backtrader as bt
@@ -132,6 +133,8 @@ def test_what_the_broker_fills_only_in_part_is_sent_again():
 
 @pytest.mark.parametrize("maxcpus", [1, 2])
 def test_optstrategy(maxcpus, market):
+    if maxcpus > 1 and sys.version_info >= (3, 14):
+        pytest.skip("backtrader pickles an itertools object, which Python no longer allows")
     cerebro = users_cerebro(market, keep_nan=True, maxcpus=maxcpus)
     cerebro.optstrategy(ct.strategies.StatArb, window=np.array([20, 40]), engine="single")
     for (run,) in cerebro.run():
