@@ -124,6 +124,8 @@ def test_saved_runs_serve_only_the_same_data_and_settings(small, tmp_path):
 def start(*arguments, cwd):
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    if os.name == "posix":  # tests started in the background would hand down an ignored Ctrl-C
+        quiet["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         [sys.executable, "-m", *arguments], cwd=cwd, env=environment, start_new_session=True, **quiet
     )

@@ -132,7 +132,7 @@ def test_weekends_stay_only_where_the_market_trades():
     every_day = CLOSE.reindex(pd.date_range(DAYS[0], DAYS[-1]))
     crypto = np.linspace(100, 200, len(every_day))
     for frame in (every_day.assign(BTC=crypto), every_day.ffill().assign(BTC=crypto)):
-        assert ct.Market(frame).dates.equals(DAYS)
+        assert list(ct.Market(frame).dates) == list(DAYS)
     assert len(ct.Market(CLOSE.set_axis(pd.date_range("2023-01-02", periods=30))).dates) == 30
 
 

@@ -33,7 +33,9 @@ def show_table(table: pd.DataFrame, *, text_columns: int = 1) -> None:
     """`table` holds text. The first `text_columns` are set to the left, the rest to the right."""
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for position, name in enumerate(table.columns):
-        shown.add_column(Text(str(name)), justify="left" if position < text_columns else "right", overflow="fold")
+        # Stacked headers leave a wide table's room to the names in its first column.
+        header = str(name).replace(" ", "\n").replace("-", "-\n") if len(table.columns) > 6 else str(name)
+        shown.add_column(Text(header), justify="left" if position < text_columns else "right", overflow="fold")
     for row in table.itertuples(index=False):
         shown.add_row(*(Text(str(cell)) for cell in row))
     _console().print(shown)
