@@ -204,3 +204,9 @@ def test_refusals(cli, server, monkeypatch):
 def test_files_of_tickers(content):
     Path("list.txt").write_bytes(content.encode())
     assert read_ticker_list("list.txt") == ["NA", "TRUE", "0700.HK"]
+
+
+def test_a_paper_account_trades_on_its_own_download(cli):
+    cli("paper", "run", "equal-weight", "--account", "a.db", "--tickers", "aaa,BRK.B", "--as-of", "2023-05-01")
+    cli("paper", "run", "--account", "a.db", "--as-of", "2023-05-02")
+    assert set(ct.PaperAccount("a.db").status()["positions"]) == {"AAA", "BRK-B"}
