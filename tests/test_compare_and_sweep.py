@@ -121,6 +121,19 @@ def test_saved_runs_serve_only_the_same_data_and_settings(small, tmp_path):
     assert resumed(ct.Market(small.close)) == resumed(ct.Market(small.close**1.01)) == 0
 
 
+def test_saved_runs_do_not_outlive_an_edit_to_the_users_signal(small, tmp_path, monkeypatch):
+    module = tmp_path / "edited_signal.py"
+    module.write_text((ROOT / "examples/my_signal.py").read_text())
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def resumed():
+        return ct.sweep("edited_signal:Momentum", small, {"size": [3]}, out=tmp_path).resumed
+
+    assert (resumed(), resumed()) == (0, 1)
+    module.write_text(module.read_text().replace("nlargest", "nsmallest"))
+    assert resumed() == 0
+
+
 def start(*arguments, cwd):
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

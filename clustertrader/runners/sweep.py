@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -9,12 +10,13 @@ from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import msgspec
 
 from clustertrader import __version__
 from clustertrader.errors import InputError
-from clustertrader.files import staged_output
+from clustertrader.files import fingerprint, staged_output
 from clustertrader.market import Market
 from clustertrader.parallel import Workers
 from clustertrader.parameters import format_spec, parse_spec, parse_value
@@ -126,6 +128,14 @@ def _endings(arena: Arena, runs: list[Run], workers: Workers) -> Iterator[tuple[
             yield from ((run, _describe(error)) for run in unfinished.values())
 
 
+def _users_code(run: Run) -> list[str]:
+    """Hashes of the modules that define a user's own signal or engine. Code without a file never matches."""
+    kinds = [type(run.signal), *([type(run.signal.engine)] if isinstance(run.signal, ClusterSignal) else [])]
+    modules = [kind.__module__ for kind in kinds if not kind.__module__.startswith("clustertrader.")]
+    files = [Path(getattr(sys.modules.get(module), "__file__", None) or "") for module in modules]
+    return [fingerprint(file) if file.is_file() else uuid4().hex for file in files]
+
+
 class _Store:
     """A file for each run, named by all that decides its outcome, so that a stale one is never taken."""
 
@@ -142,7 +152,7 @@ class _Store:
             run.spec,
             run.settings.get_params() | {"start": None, "end": None, "jobs": None},
         )
-        return f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.json"
+        return f"{hashlib.sha256(repr((identity, _users_code(run))).encode()).hexdigest()[:24]}.json"
 
     def load(self, run: Run) -> Outcome | None:
         if self._folder is not None:
