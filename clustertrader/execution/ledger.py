@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg.blas import ddot  # a third of the overhead of numpy's dot, which is most of a day's cost
 
 from clustertrader.execution.journal import Fills, Journal, Session
 from clustertrader.execution.plan import OrderRules, fund_orders, plan_orders
@@ -106,11 +107,11 @@ class Ledger:
             self.journal.bankrupt = self.equity <= 0
 
     def _value(self) -> float:
-        return self.cash + float(self.shares.dot(self.marks))
+        return self.cash + ddot(self.shares, self.marks)
 
     def _accrue(self) -> None:
         if self.journal.borrow_rate and not self._no_shorts:
-            self._borrow = -self.journal.borrow_rate * float(np.minimum(self.shares, 0).dot(self.marks))
+            self._borrow = -self.journal.borrow_rate * ddot(np.minimum(self.shares, 0), self.marks)
             self._no_shorts = not self._borrow
         self.cash += self.cash * self._interest_rate - self._borrow
 
@@ -132,12 +133,12 @@ class Ledger:
             if waiting is not None and waiting.min() < 0:  # the sale that pays for them is still to come
                 waiting = waiting + orders - funded
             else:
-                self.journal.unfilled_value += float(np.abs(orders - funded).dot(prices))
+                self.journal.unfilled_value += ddot(abs(orders - funded), prices)
         self.pending = waiting if waiting is not None and waiting.any() else None
         self._pending_is_new = self._no_shorts = False
 
     def _outlay(self, prices: np.ndarray, sizes: np.ndarray) -> float:
-        self._priced = sizes, float(sizes.dot(prices)), float(np.abs(sizes).dot(prices))
+        self._priced = sizes, ddot(sizes, prices), ddot(abs(sizes), prices)
         return self._priced[1] + self._fee_rate * self._priced[2]
 
     def _execute(self, sizes: np.ndarray, prices: np.ndarray) -> np.ndarray:
@@ -168,8 +169,8 @@ class Ledger:
             self._book(fills, 0.0, 0.0)
 
     def _pay_out(self, fills: Fills) -> None:
-        self.cash -= float(fills.sizes.dot(fills.prices))
+        self.cash -= ddot(fills.sizes, fills.prices)
 
     def _drop(self, orders: np.ndarray) -> None:
         self.journal.dropped_orders += int(np.count_nonzero(orders[self.idle > 0]))
-        self.journal.unfilled_value += float(np.abs(orders).dot(self.marks))
+        self.journal.unfilled_value += ddot(abs(orders), self.marks)
