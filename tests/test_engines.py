@@ -1,3 +1,4 @@
+import igraph
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +30,7 @@ EMBEDDINGS = ["spectral", "laplacian", "laplacian-sym", "laplacian-rw", "sponge"
         "dynmsa",
         "dynmsa:backend=leidenalg",
         "leiden",
+        "leiden:backend=leidenalg",
         "pca-ward:k=4",
         "pca-ward-subperiods:k=4",
         *(f"pca-ward:k={rule}" for rule in ("elbow", "silhouette", "gap")),
@@ -49,6 +51,27 @@ def test_engines_are_repeatable_and_follow_scikit_learns_protocol(name):
     assert labels.shape == (40,)
     assert np.array_equal(labels, clone(engine).fit(pd.DataFrame(noise), sectors).labels_)
     assert (np.diff(np.bincount(labels)) <= 0).all()
+
+
+@pytest.mark.parametrize("backend", ["igraph", "leidenalg"])
+@pytest.mark.parametrize("resolution", [0.7, 1.0, 1.5])
+def test_leiden_finds_the_best_signed_modularity_of_all_partitions(backend, resolution):
+    partitions = [np.zeros(1, int)]
+    for _ in range(6):
+        partitions = [np.append(labels, label) for labels in partitions for label in range(labels.max() + 2)]
+    best_found = 0
+    for seed in range(10):
+        returns = np.random.default_rng(seed).normal(size=(12, 7))
+        correlations = np.corrcoef(returns.T) - np.eye(7)
+        layers = [igraph.Graph.Weighted_Adjacency(np.triu(sign * correlations).clip(0), "upper") for sign in (1, -1)]
+
+        def objective(labels, layers=layers):
+            plus, minus = (sum(g.es["weight"]) * g.modularity(labels.tolist(), "weight", resolution) for g in layers)
+            return plus - minus
+
+        found = ct.clustering.Leiden(resolution=resolution, backend=backend).fit(returns).labels_
+        best_found += objective(found) > max(map(objective, partitions)) - 1e-9
+    assert best_found >= 9  # Leiden is a heuristic
 
 
 def test_the_seed_matters_where_there_is_no_structure():

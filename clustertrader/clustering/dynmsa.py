@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from clustertrader.clustering.correlation import cleaned_correlation
 from clustertrader.clustering.engine import Engine, Sample
+from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
-from clustertrader.clustering.leiden import graph_of, seeded_igraph
 from clustertrader.clustering.pca_ward import PCAWard
 from clustertrader.clustering.quality import block_means, separation
 from clustertrader.parameters import Count
@@ -30,7 +30,7 @@ class DynMSA(Engine):
     small_size: Count = 5
     min_groups: Count = 5
     max_groups: Count = 10
-    backend: Literal["igraph", "leidenalg"] = "igraph"
+    backend: Backend = "igraph"
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         start, self.started_from_ = sample.sectors, "sectors"

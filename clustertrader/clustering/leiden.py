@@ -1,62 +1,46 @@
 """Signed modularity, which chooses its own number of clusters (Traag and Bruggeman, 2009)."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from clustertrader.clustering.engine import Engine, Sample
+from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
 from clustertrader.parameters import Positive
-
-
-def graph_of(size: int, first: np.ndarray, second: np.ndarray) -> Any:
-    """An igraph graph with an edge for each pair."""
-    import igraph
-
-    # From an iterator igraph builds five times faster than from an array or a list of pairs.
-    return igraph.Graph(size, zip(first.tolist(), second.tolist(), strict=True))
-
-
-@contextmanager
-def seeded_igraph(seed: int) -> Iterator[None]:
-    """igraph draws from Python's global generator, which is not ours to seed."""
-    import igraph
-
-    igraph.set_random_number_generator(random.Random(seed))
-    try:
-        yield
-    finally:
-        igraph.set_random_number_generator(random)
 
 
 @dataclass(kw_only=True)
 class Leiden(Engine):
-    """Leiden on two layers: modularity of the positive correlations less that of the negative ones."""
+    """Leiden for the modularity of the positive correlations less that of the negative ones."""
 
     resolution: Positive = 1.0
+    backend: Backend = "igraph"
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
-        import leidenalg
+        return self.cluster_seeds(sample, [seed])[0]
 
+    def cluster_seeds(self, sample: Sample, seeds: Sequence[int]) -> list[np.ndarray]:
         first, second = np.triu_indices(sample.stocks, 1)
-        correlations = (sample.scores.T @ sample.scores)[first, second]
-        layers, signs = [], []
-        for sign in (1, -1):  # leidenalg refuses negative weights within one layer
-            edges = sign * correlations > 0
-            if edges.any():
-                layer = leidenalg.RBConfigurationVertexPartition(
-                    graph_of(sample.stocks, first[edges], second[edges]),
-                    weights=np.abs(correlations[edges]).tolist(),
-                    resolution_parameter=self.resolution,
-                )
-                layers.append(layer)
-                signs.append(sign)
-        if not layers:
-            return np.arange(sample.stocks)
-        optimiser = leidenalg.Optimiser()
-        optimiser.set_rng_seed(seed)
-        optimiser.optimise_partition_multiplex(layers, layer_weights=signs)
-        return np.array(layers[0].membership)
+        gains = self._gains(sample.scores)[first, second].tolist()
+        graph = graph_of(sample.stocks, first, second)
+        return [np.array(self._partition(graph, gains, seed).membership) for seed in seeds]
+
+    def _gains(self, scores: np.ndarray) -> np.ndarray:
+        """What each pair adds to the objective by sharing a cluster: its correlation beyond what chance gives."""
+        gains = scores.T @ scores
+        np.fill_diagonal(gains, 0)
+        for degrees in (np.maximum(gains, 0).sum(axis=0), np.minimum(gains, 0).sum(axis=0)):
+            gains -= np.outer(degrees, degrees * self.resolution / (degrees.sum() or 1))
+        return gains
+
+    def _partition(self, graph: Any, gains: list[float], seed: int) -> Any:
+        """At resolution zero the Potts model sums the weights within clusters. It alone allows negative ones."""
+        if self.backend == "leidenalg":
+            import leidenalg
+
+            kind = leidenalg.CPMVertexPartition
+            return leidenalg.find_partition(graph, kind, weights=gains, resolution_parameter=0, seed=seed)
+        with seeded_igraph(seed):
+            return graph.community_leiden("CPM", weights=gains, resolution=0)

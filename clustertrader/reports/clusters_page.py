@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.clustering.correlation import eigenvalues, marchenko_pastur_band
-from clustertrader.clustering.leiden import graph_of, seeded_igraph
+from clustertrader.clustering.graphs import graph_of, seeded_igraph
 from clustertrader.reports import charts
 from clustertrader.reports.cluster_study import BREAK_Z, ClusterStudy
 from clustertrader.reports.page import Page
