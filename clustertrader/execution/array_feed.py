@@ -27,6 +27,8 @@ class ArrayFeed(bt.feed.DataBase):
     def start(self) -> None:
         super().start()
         self._arrays, self._position = self.arrays(), 0
+        # The broker reads these for each position on each bar, and backtrader finds them only after a failed lookup.
+        self.close, self.datetime = self.lines.close, self.lines.datetime
 
     def _load(self) -> bool:
         if self._position >= len(self._arrays["datetime"]):

@@ -144,7 +144,8 @@ class BackBrokerLedger(Ledger):
         others = broker.pending, broker.submitted
         broker.pending, broker.submitted = deque(), deque()
         yield
-        broker.next()
+        if broker.pending:  # each call also visits every position three times
+            broker.next()
         while broker.pending:
             broker.cancel(broker.pending[0])
         broker.pending, broker.submitted = others

@@ -44,6 +44,8 @@ class FeedTape(Tape):
         if index is not None and index not in feeds:
             raise InputError(f"index='{index}' is not the name of a feed.")
         tickers = sorted(feeds.keys() - {index})
+        if not tickers:
+            raise InputError(f"The index, '{index}', is the only feed. Add a feed for each stock.")
         super().__init__(Market.without_prices(tickers, **tables), [])
         self._width = len(tickers)
         self._feeds = [feeds[name] for name in [*tickers, *([index] if index else [])]]
