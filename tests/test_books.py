@@ -195,3 +195,14 @@ def test_the_benchmark_is_equal_weight_under_the_same_costs(small):
 def test_bad_fixed_weights_are_refused(weights, cause):
     with pytest.raises(ct.InputError, match=cause):
         ct.backtest(FixedWeights(weights), ct.Market(frame(A=[1, 2, 3])))
+
+
+def test_trades_are_saved_whole_however_many_parts_they_take(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("clustertrader.reports.books.BATCH_ROWS", 1000)
+    result = ct.backtest("contrarian", small)
+
+    result.save(tmp_path, report=False)
+
+    saved = pd.read_parquet(tmp_path / "trades.parquet")
+    assert len(saved) > 5000
+    pd.testing.assert_frame_equal(saved.astype(object), result.trades.astype(object))

@@ -1,6 +1,6 @@
 """What happened to an account, session by session. Arrays in it are never changed afterwards."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,3 +53,8 @@ class Journal:
     unfilled_value: float = 0.0
     """Of the dropped orders, and of the parts of others that the cash did not cover."""
     bankrupt: bool = False
+
+    def totals(self) -> "Journal":
+        """The same without anything by stock, which is nearly all of its memory."""
+        nothing = np.empty(0)
+        return replace(self, sessions=[Session(*session[:-2], nothing, nothing) for session in self.sessions], fills=[])

@@ -11,15 +11,29 @@ JUMP = 1 / 0.6
 SPLIT_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 50, 100])
 STRAY_OPEN = 1.3
 STALE_RUN = 10
+BLOCK_STOCKS = 250  # so that the working copies of the prices stay small
 LONGEST_CLOSURE = 11
 """Calendar days. Japan's Golden Week of 2019 made a break this long."""
 
 
 def suspect_prices(market: Market) -> pd.DataFrame:
     """`date`, `ticker`, `kind` and `move` of each price that may be an error. Real crashes show up too."""
-    close = market.close_values
-    gappy = bool((market.priced_counts < close.shape[1]).any())
-    last = pd.DataFrame(close).ffill().to_numpy() if gappy else close
+    found = []
+    for first in range(0, len(market.tickers), BLOCK_STOCKS):
+        block = np.s_[:, first : first + BLOCK_STOCKS]
+        close = market.close_values[block]
+        last = pd.DataFrame(close).ffill().to_numpy() if np.isnan(close).any() else close
+        parts = [_suspect_closes(close, last)]
+        if market.open_values is not None:
+            parts.append(_stray_opens(market.open_values[block], close, last))
+        found += [(rows + 1, columns + first, kind, move) for rows, columns, kind, move in parts]
+    rows, columns, kind, move = (np.concatenate(part) for part in zip(*found, strict=True))
+    table = pd.DataFrame({"date": market.dates[rows], "ticker": market.tickers[columns], "kind": kind, "move": move})
+    return table[kind != ""].sort_values(["date", "ticker"], ignore_index=True)
+
+
+def _suspect_closes(close: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Rows are those of the day before. `last` is the latest known close."""
     ratios = close[1:] / last[:-1]
     rows, columns = np.nonzero((ratios > 1.47) | (ratios < 1 / 1.47))
     ratio = ratios[rows, columns]
@@ -30,27 +44,13 @@ def suspect_prices(market: Market) -> pd.DataFrame:
     after = ratios[np.minimum(rows + 1, len(ratios) - 1), columns]
     before = ratios[np.maximum(rows - 1, 0), columns]
     undone = (np.abs(ratio * after - 1) < 0.1) | (np.abs(ratio * before - 1) < 0.1)
-    kind = np.select([undone, split, size > JUMP], ["spike", "unadjusted split", "jump"], "")
-    found = [(rows + 1, columns, kind, ratio - 1)]
+    return rows, columns, np.select([undone, split, size > JUMP], ["spike", "unadjusted split", "jump"], ""), ratio - 1
 
-    if market.open_values is not None:
-        opens = market.open_values[1:]
-        above = opens > STRAY_OPEN * np.maximum(last[:-1], close[1:])
-        rows, columns = np.nonzero(above | (opens * STRAY_OPEN < np.minimum(last[:-1], close[1:])))
-        found.append(
-            (rows + 1, columns, np.full(len(rows), "stray open"), opens[rows, columns] / last[rows, columns] - 1)
-        )
-    rows, columns, kind, move = (np.concatenate(part) for part in zip(*found, strict=True))
-    keep = np.flatnonzero(kind != "")
-    keep = keep[np.argsort(rows[keep], kind="stable")]
-    return pd.DataFrame(
-        {
-            "date": market.dates[rows[keep]],
-            "ticker": market.tickers[columns[keep]],
-            "kind": kind[keep],
-            "move": move[keep],
-        }
-    )
+
+def _stray_opens(opens: np.ndarray, close: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, ...]:
+    opens, ends = opens[1:], (last[:-1], close[1:])
+    rows, columns = np.nonzero((opens > STRAY_OPEN * np.maximum(*ends)) | (opens * STRAY_OPEN < np.minimum(*ends)))
+    return rows, columns, np.full(len(rows), "stray open"), opens[rows, columns] / last[rows, columns] - 1
 
 
 def runs_of(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,13 +1,15 @@
 """Tables drawn from an account's journal."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.execution.journal import Journal
+from clustertrader.execution.journal import Fills, Journal
 from clustertrader.market.calendar import to_dates
 
+BATCH_ROWS = 500_000
 _SCALARS = ["equity", "cash", "fees", "borrow", "traded", "deposits"]
 
 
@@ -47,7 +49,14 @@ class Books:
 
     @property
     def trades(self) -> pd.DataFrame:
-        baskets = self.journal.fills
+        return self._trades(self.journal.fills)
+
+    def trade_batches(self) -> Iterator[pd.DataFrame]:
+        """`trades` in at least one part. Whole, a long daily run's would take several times its journal's memory."""
+        fills, step = self.journal.fills, max(1, BATCH_ROWS // len(self.tickers))
+        return (self._trades(fills[first : first + step]) for first in range(0, len(fills) or 1, step))
+
+    def _trades(self, baskets: list[Fills]) -> pd.DataFrame:
         columns = [np.flatnonzero(basket.sizes) for basket in baskets]
         counts = [len(traded) for traded in columns]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from clustertrader.files import staged_output, write_csv
+from clustertrader.files import staged_output, write_csv, write_parquet
 from clustertrader.market import Market
 from clustertrader.progress import progress_bar
 from clustertrader.reports.result import Result
@@ -35,7 +35,7 @@ def save_result(result: Result, folder: str | PathLike[str], *, report: bool = T
     }
     with output_folder(folder, result.market, tables) as stage:
         result.weights.to_parquet(stage / "weights.parquet", use_dictionary=False)
-        result.trades.to_parquet(stage / "trades.parquet", use_dictionary=["date", "ticker", "kind"])
+        write_parquet(result.books.trade_batches(), stage / "trades.parquet", repetitive=["date", "ticker", "kind"])
         (stage / "metrics.json").write_text(json.dumps(result.metrics, indent=2, allow_nan=False), "utf-8")
         (stage / "run.toml").write_text(describe_run(result.market, result.settings, strategy=result.spec), "utf-8")
         if report:

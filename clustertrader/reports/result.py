@@ -24,6 +24,7 @@ class Result:
     market: Market
     books: Books
     benchmark_books: Books
+    """Its totals alone: nothing by stock."""
     decisions: DecisionLog
     settings: dict[str, Any]
     spec: str | None = None

@@ -10,6 +10,7 @@ import backtrader as bt
 
 from clustertrader.clustering.clusterer import Clusterer, LabelsByDay
 from clustertrader.errors import InputError
+from clustertrader.execution.journal import Journal
 from clustertrader.execution.panel import PanelBroker
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_text
@@ -73,8 +74,8 @@ class Arena:
         if settings.fill == "next-open" and self.market.open_values is None:
             settings = replace(settings, fill="next-close")
         decider = self.decider(run)
-        books = self._trade(decider, settings)
-        benchmark = self.benchmark(settings)
+        benchmark = self.benchmark(settings)  # first, so that the strategy reuses its memory
+        books = Books(self._trade(decider, settings), self.market.tickers)
         return Result(run.name, self.market, books, benchmark, decider.log, self.describe(settings), run.spec)
 
     def describe(self, settings: Settings) -> dict[str, Any]:
@@ -85,10 +86,11 @@ class Arena:
     def benchmark(self, settings: Settings) -> Books:
         run = Run.benchmark(settings)
         if run.settings not in self._benchmarks:
-            self._benchmarks[run.settings] = self._trade(self.decider(run), run.settings)
+            journal = self._trade(self.decider(run), run.settings)
+            self._benchmarks[run.settings] = Books(journal.totals(), self.market.tickers)
         return self._benchmarks[run.settings]
 
-    def _trade(self, decider: Decider, settings: Settings) -> Books:
+    def _trade(self, decider: Decider, settings: Settings) -> Journal:
         market = self.market if settings.fill == "next-open" else self.market.without_opens()
         if settings.broker == "panel":
             broker = PanelBroker(**{name: getattr(settings, name) for name in PanelBroker.SETTINGS})
@@ -97,4 +99,4 @@ class Arena:
             broker.setcommission(commission=settings.cost_bps / 1e4)
         stops = decider.scheduled_rows(market, self.first_row) if decider.signal.keeps_to_schedule else None
         with one_thread(), progress_bar("Trading"):
-            return Books(run_cerebro(broker, market, decider, settings, self.first_row, stops), market.tickers)
+            return run_cerebro(broker, market, decider, settings, self.first_row, stops)

@@ -5,6 +5,7 @@ from samples import CLOSE, DAYS, FACTORS, MEMBERSHIP, SECTORS, same, saved
 
 import clustertrader as ct
 from clustertrader.files import staged_output, write_csv
+from clustertrader.market.checks import suspect_prices
 
 
 def test_check_shows_each_table_and_what_looks_wrong(cli, tmp_path):
@@ -86,3 +87,17 @@ def test_names_like_formulas_stay_text(tmp_path):
     back = pd.read_csv(tmp_path / "out.csv")
     assert back["'=name"].tolist() == back["kind"].tolist() == [f"'{name}" for name in names[:-1]] + ["EURUSD=X"]
     assert back["value"].tolist() == pytest.approx(frame["value"].tolist(), abs=1e-15)
+
+
+def test_suspect_prices_are_found_in_any_column_of_a_wide_market():
+    close = pd.DataFrame(100.0, pd.bdate_range("2024-01-01", periods=9), [f"T{number:03d}" for number in range(600)])
+    opens = close.copy()
+    close.iloc[6:, 3] = opens.iloc[6:, 3] = 50.0
+    opens.iloc[2, 599] = 200.0
+
+    found = suspect_prices(ct.Market(close, opens))
+
+    assert found.to_numpy().tolist() == [
+        [close.index[2], "T599", "stray open", 1.0],
+        [close.index[6], "T003", "unadjusted split", -0.5],
+    ]

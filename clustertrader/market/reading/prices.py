@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from clustertrader.errors import InputError
 from clustertrader.market.reading.dates import check_daily
@@ -29,6 +30,7 @@ def read_prices(source: Source, options: ReadOptions, role: str = "prices") -> P
     else:
         prices, layout = read_price_table(source, _stem(Path(source)) if is_path else UNNAMED, role, options)
         kind = layout.kind
+    pa.default_memory_pool().release_unused()  # Arrow would keep several times the prices' size for later
     log.info("%s: its layout is %s.", name, kind)
     close = _trading_rows(prices.close)
     if close.empty:
