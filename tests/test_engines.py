@@ -1,4 +1,5 @@
 import igraph
+import leidenalg
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,25 +54,39 @@ def test_engines_are_repeatable_and_follow_scikit_learns_protocol(name):
     assert (np.diff(np.bincount(labels)) <= 0).all()
 
 
-@pytest.mark.parametrize("backend", ["igraph", "leidenalg"])
+def signed_layers(returns):
+    correlations = np.triu(np.corrcoef(returns.T), 1)
+    return [igraph.Graph.Weighted_Adjacency((sign * correlations).clip(0), "upper") for sign in (1, -1)]
+
+
+def signed_modularity(layers, labels, resolution=1.0):
+    plus, minus = (sum(layer.es["weight"]) * layer.modularity(list(labels), "weight", resolution) for layer in layers)
+    return plus - minus
+
+
 @pytest.mark.parametrize("resolution", [0.7, 1.0, 1.5])
-def test_leiden_finds_the_best_signed_modularity_of_all_partitions(backend, resolution):
-    partitions = [np.zeros(1, int)]
-    for _ in range(6):
-        partitions = [np.append(labels, label) for labels in partitions for label in range(labels.max() + 2)]
-    best_found = 0
-    for seed in range(10):
-        returns = np.random.default_rng(seed).normal(size=(12, 7))
-        correlations = np.corrcoef(returns.T) - np.eye(7)
-        layers = [igraph.Graph.Weighted_Adjacency(np.triu(sign * correlations).clip(0), "upper") for sign in (1, -1)]
+def test_leidens_pairwise_gains_add_up_to_signed_modularity(resolution):
+    random = np.random.default_rng(0)
+    returns = random.normal(size=(30, 20))
+    gains = ct.clustering.Leiden(resolution=resolution)._gains(standardise(returns))
 
-        def objective(labels, layers=layers):
-            plus, minus = (sum(g.es["weight"]) * g.modularity(labels.tolist(), "weight", resolution) for g in layers)
-            return plus - minus
+    for labels in random.integers(4, size=(10, 20)):
+        expected = signed_modularity(signed_layers(returns), labels, resolution)
+        assert gains[labels[:, None] == labels].sum() / 2 == pytest.approx(expected)
 
-        found = ct.clustering.Leiden(resolution=resolution, backend=backend).fit(returns).labels_
-        best_found += objective(found) > max(map(objective, partitions)) - 1e-9
-    assert best_found >= 9  # Leiden is a heuristic
+
+@pytest.mark.parametrize("backend", ["igraph", "leidenalg"])
+def test_leiden_does_as_well_on_noise_as_leidenalg_does_with_two_layers(backend):
+    ratios = []
+    for seed in range(20):
+        returns = np.random.default_rng(seed).normal(size=(60, 80))
+        layers, optimiser = signed_layers(returns), leidenalg.Optimiser()
+        theirs = [leidenalg.RBConfigurationVertexPartition(layer, weights="weight") for layer in layers]
+        optimiser.set_rng_seed(seed)
+        optimiser.optimise_partition_multiplex(theirs, layer_weights=[1, -1])
+        ours = ct.clustering.Leiden(backend=backend, seed=seed).fit_predict(returns)
+        ratios.append(signed_modularity(layers, ours) / signed_modularity(layers, theirs[0].membership))
+    assert np.mean(ratios) > 0.98
 
 
 def test_the_seed_matters_where_there_is_no_structure():
