@@ -1,15 +1,12 @@
-"""Named, checked parameters, and the ``NAME[:key=value,...]`` text that builds objects from them."""
+"""Named parameters, checked against their annotations."""
 
 import dataclasses
 import difflib
 import inspect
 import math
-import pkgutil
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
 from typing import Annotated, Any, Self, get_type_hints
 
 import msgspec
@@ -21,8 +18,6 @@ Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
-
-_WORDS = {"true": True, "false": False, "none": None}
 
 
 class Configurable:
@@ -90,89 +85,3 @@ def reject_unknown(given: Iterable[str], known: Iterable[str], what: str) -> Non
             nearest = difflib.get_close_matches(name, known, n=1)
             hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
             raise InputError(f"Unknown {what}: '{name}'.{hint} Known: {', '.join(known) or 'none'}.")
-
-
-def parse_value(text: str) -> Any:
-    """A number, true, false or none; anything else stays text."""
-    text = text.strip()
-    for number in (int, float):
-        with suppress(ValueError):
-            return number(text)
-    return _WORDS.get(text.lower(), text)
-
-
-def parse_pairs(text: str) -> dict[str, str]:
-    """Split ``key=value,key=value``."""
-    pairs: dict[str, str] = {}
-    for item in filter(str.strip, text.split(",")):
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not (key and equals and value):
-            raise InputError(f"'{item}' in '{text}' should have the form key=value.")
-        if key in pairs:
-            raise InputError(f"'{key}' is given twice in '{text}'.")
-        pairs[key] = value
-    return pairs
-
-
-def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """Split a SPEC into its name, which may be ``module:Class``, and its parameters."""
-    name, pairs = spec, ""
-    if "=" in spec:
-        name = spec.partition("=")[0].rpartition(":")[0]
-        if not name:
-            raise InputError(f"'{spec}' should have the form NAME:key=value,key=value.")
-        pairs = spec[len(name) + 1 :]
-    values = {key.replace("-", "_"): parse_value(value) for key, value in parse_pairs(pairs).items()}
-    return name.strip().rstrip(":"), values
-
-
-def format_spec(name: str, values: Mapping[str, Any]) -> str:
-    """The inverse of `parse_spec`."""
-    pairs = ",".join(
-        f"{key}={str(value).lower() if value is None or isinstance(value, bool) else value}"
-        for key, value in values.items()
-    )
-    return f"{name}:{pairs}" if pairs else name
-
-
-@dataclasses.dataclass(frozen=True)
-class Registry:
-    """Finds classes by built-in name, entry point or ``module:Class``."""
-
-    kind: str
-    group: str
-    built_in: Mapping[str, type]
-    method: str
-    """What a class must have. Checked before it is called, since a SPEC may come from a file."""
-
-    def names(self) -> list[str]:
-        return [*self.built_in, *sorted(entry_points(group=self.group).names - self.built_in.keys())]
-
-    def find(self, name: str) -> type:
-        if name in self.built_in:
-            return self.built_in[name]
-        if ":" not in name or name.partition(":")[0] in self.built_in:
-            if ":" in name:
-                raise InputError(f"'{name}' should have the form NAME:key=value,key=value.")
-            reject_unknown([name], self.names(), self.kind)
-        try:
-            found = pkgutil.resolve_name(name) if ":" in name else entry_points(group=self.group)[name].load()
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"Cannot load the {self.kind} '{name}': {error}.") from error
-        if not (isinstance(found, type) and hasattr(found, self.method)):
-            raise InputError(f"The {self.kind} '{name}' must be a class with a {self.method}() method.")
-        return found
-
-    def build(self, name: str, values: Mapping[str, Any]) -> Any:
-        factory = self.find(name)
-        defaults = defaults_of(factory)
-        reject_unknown(values, defaults, f"parameter of {name}")
-        for key, default in defaults.items():
-            if default is inspect.Parameter.empty and key not in values:
-                raise InputError(f"The {self.kind} '{name}' needs a value for '{key}'.")
-        return factory(**values)
-
-    def name_of(self, instance: object) -> str:
-        factory = type(instance)
-        names = {known: name for name, known in self.built_in.items()}
-        return names.get(factory, f"{factory.__module__}:{factory.__qualname__}")

@@ -260,3 +260,11 @@ def test_setups_that_cannot_work_are_refused(prepare, parameters, cause, market)
     cerebro.addstrategy(ct.strategies.StatArb, **parameters)
     with pytest.raises(ct.InputError, match=cause):
         cerebro.run()
+
+
+def test_an_index_alone_is_refused(market):
+    cerebro = bt.Cerebro()
+    cerebro.adddata(ct.StockFeed(dataname=market, ticker=market.tickers[0]), name="SPY")
+    cerebro.addstrategy(ct.strategies.EqualWeight, index="SPY")
+    with pytest.raises(ct.InputError, match="only feed"):
+        cerebro.run()

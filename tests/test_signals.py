@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import clustertrader as ct
 from clustertrader.clustering import ENGINES
-from clustertrader.parameters import parse_spec
 from clustertrader.runners.run import Run, short_spec
 from clustertrader.signals import SIGNALS, Decision
 from clustertrader.signals.selection import choose
 from clustertrader.signals.weighting import apply_limits, fill_to_cap
+from clustertrader.specs import parse_spec
 from tests.toys import frame
 
 SMALL_SPECS = [

@@ -4,7 +4,9 @@ from typing import Any
 
 from clustertrader.clustering import controls, dynmsa, leiden, pca_ward, spectral
 from clustertrader.errors import InputError
-from clustertrader.parameters import Registry, defaults_of, parameters_of, parse_spec, reject_unknown
+from clustertrader.parameters import defaults_of, parameters_of, reject_unknown
+from clustertrader.registry import Registry
+from clustertrader.specs import parse_spec
 
 ENGINES = Registry(
     kind="engine",

@@ -13,15 +13,8 @@ import pandas as pd
 from clustertrader.errors import InputError
 from clustertrader.market import calendar as calendars
 from clustertrader.market.membership import Membership
-from clustertrader.market.reading import (
-    ReadOptions,
-    Source,
-    as_priced,
-    read_factors,
-    read_membership,
-    read_prices,
-    read_sectors,
-)
+from clustertrader.market.reading import ReadOptions, Source, read_factors, read_membership, read_prices, read_sectors
+from clustertrader.market.reading.companions import aligned_opens, read_index
 from clustertrader.market.window import Lookback, Window
 
 HALT_LIMIT = 10
@@ -64,7 +57,7 @@ class Market:
         if self.index_ticker:
             self.index, closes = closes[index].dropna(), closes.drop(columns=index)
         elif index is not None:
-            self.index = _read_index(index, options)
+            self.index = read_index(index, options)
         self._describe(closes.columns, sectors, membership, factors, calendar)
         self.synthetic = synthetic
         given = {"prices": close, "opens": open, "sectors": sectors, "membership": membership}
@@ -76,7 +69,7 @@ class Market:
         }
         self._set_prices(calendars.to_days(closes.index), np.ascontiguousarray(closes))
         if opens is not None:
-            self.open_values = _aligned_opens(opens, closes, str(self.sources.get("opens", "The opens")))
+            self.open_values = aligned_opens(opens, closes, str(self.sources.get("opens", "The opens")))
 
     @classmethod
     def without_prices(
@@ -238,35 +231,6 @@ class Market:
     def window(self, date: Any, lookback: Lookback) -> Window:
         """What a signal sees at the last close on or before `date`."""
         return Window(self, len(self.until(date).days) - 1, lookback)
-
-
-def _read_index(source: Source, options: ReadOptions) -> pd.Series:
-    if isinstance(source, str) and not Path(source).expanduser().exists():
-        raise InputError(f"The index '{source}' is neither a ticker in the prices nor a file.")
-    levels = read_prices(source, options, "index").close
-    if levels.shape[1] != 1:
-        raise InputError(f"The index must be one series of prices, but {levels.shape[1]} were found.")
-    return levels.iloc[:, 0]
-
-
-def _aligned_opens(opens: pd.DataFrame, closes: pd.DataFrame, source: str) -> np.ndarray:
-    lone = opens.shape[1] == closes.shape[1] == 1  # each is then named after its file
-    opens = opens.set_axis(closes.columns if lone else as_priced(opens.columns.tolist(), closes.columns), axis=1)
-    values = np.ascontiguousarray(opens.reindex(index=closes.index, columns=closes.columns))
-    ratios = values / closes.to_numpy()
-    counts = np.count_nonzero(ratios > 0, axis=0)
-    if not counts.any():
-        raise InputError(f"{source}: no open shares a date and a ticker with a close.")
-    # On one basis an open is above its close about half the time, never nearly always.
-    lopsided = np.maximum((ratios > 1.02).sum(axis=0), (ratios < 0.98).sum(axis=0))
-    off_basis = (counts >= 40) & (lopsided > 0.75 * counts)
-    if off_basis.any():
-        column = int(np.argmax(off_basis))
-        raise InputError(
-            f"{source}: the opens of {closes.columns[column]} are typically {np.nanmedian(ratios[:, column]):.2f} "
-            "times its closes, so the two are not adjusted alike. Adjust both, or leave the opens out."
-        )
-    return values
 
 
 def load_market(

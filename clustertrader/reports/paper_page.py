@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.execution.journal import Journal, Session
-from clustertrader.execution.paper.account_file import STRATEGY, AccountFile, Fill
+from clustertrader.execution.paper.account_file import STRATEGY, AccountFile
+from clustertrader.execution.paper.records import Fill
 from clustertrader.files import staged_output, write_csv
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_dates, to_day

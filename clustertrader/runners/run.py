@@ -9,9 +9,10 @@ import msgspec
 
 from clustertrader.errors import InputError
 from clustertrader.market.calendar import to_day, to_text
-from clustertrader.parameters import Count, NonNegative, Positive, defaults_of, format_spec, parse_spec, reject_unknown
+from clustertrader.parameters import Count, NonNegative, Positive, defaults_of, reject_unknown
 from clustertrader.signals import SIGNALS, EqualWeight, FixedWeights, Signal, make_signal
 from clustertrader.signals.catalog import build_signal, flat_parameters
+from clustertrader.specs import format_spec, parse_spec
 from clustertrader.strategies.options import StrategyOptions
 
 SHARED_SETTINGS = ("start", "end", "jobs")

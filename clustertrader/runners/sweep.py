@@ -1,25 +1,16 @@
 """Running a grid of parameters: each clustering once, and each run saved as it ends."""
 
-import hashlib
 import math
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from itertools import product
 from os import PathLike
-from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-import msgspec
-
-from clustertrader import __version__
 from clustertrader.errors import InputError
-from clustertrader.files import fingerprint, staged_output
 from clustertrader.market import Market
 from clustertrader.parallel import Workers
-from clustertrader.parameters import format_spec, parse_spec, parse_value
 from clustertrader.progress import with_progress
 from clustertrader.reports.notes import market_notes, survivorship
 from clustertrader.reports.outcome import Outcome
@@ -27,7 +18,9 @@ from clustertrader.reports.sweep_report import Sweep
 from clustertrader.runners.arena import Arena
 from clustertrader.runners.dask_workers import dask_workers
 from clustertrader.runners.run import Run
+from clustertrader.runners.sweep_store import SweepStore
 from clustertrader.signals import ClusterSignal
+from clustertrader.specs import format_spec, parse_spec, parse_value
 
 MAX_RUNS = 10_000
 
@@ -66,7 +59,7 @@ def sweep(
     points = {format_spec(name, fixed | point): point for point in grid_points}
     runs, failures = _viable_runs(list(points), market, settings)
     arena = Arena(market, runs)
-    store = _Store(out, arena)
+    store = SweepStore(out, arena)
     outcomes = {run.name: saved for run in runs if (saved := store.load(run))}
     resumed, waiting = len(outcomes), [run for run in runs if run.name not in outcomes]
 
@@ -126,41 +119,3 @@ def _endings(arena: Arena, runs: list[Run], workers: Workers) -> Iterator[tuple[
                 yield unfinished.pop(position), ending
         except Exception as error:  # the engine failed, or took its worker down
             yield from ((run, _describe(error)) for run in unfinished.values())
-
-
-def _users_code(run: Run) -> list[str]:
-    """Hashes of the modules that define a user's own signal or engine. Code without a file never matches."""
-    kinds = [type(run.signal), *([type(run.signal.engine)] if isinstance(run.signal, ClusterSignal) else [])]
-    modules = [kind.__module__ for kind in kinds if not kind.__module__.startswith("clustertrader.")]
-    files = [Path(getattr(sys.modules.get(module), "__file__", None) or "") for module in modules]
-    return [fingerprint(file) if file.is_file() else uuid4().hex for file in files]
-
-
-class _Store:
-    """A file for each run, named by all that decides its outcome, so that a stale one is never taken."""
-
-    def __init__(self, out: str | PathLike[str] | None, arena: Arena) -> None:
-        self._folder = None if out is None else Path(out, "runs")
-        self._ground = (
-            "" if out is None else repr((__version__, arena.market.digest(), arena.universe, arena.first_row))
-        )
-
-    def _name(self, run: Run) -> str:
-        identity = (
-            self._ground,
-            run.name,
-            run.spec,
-            run.settings.get_params() | {"start": None, "end": None, "jobs": None},
-        )
-        return f"{hashlib.sha256(repr((identity, _users_code(run))).encode()).hexdigest()[:24]}.json"
-
-    def load(self, run: Run) -> Outcome | None:
-        if self._folder is not None:
-            with suppress(FileNotFoundError, msgspec.DecodeError):
-                return msgspec.json.decode((self._folder / self._name(run)).read_bytes(), type=Outcome)
-        return None
-
-    def save(self, run: Run, outcome: Outcome) -> None:
-        if self._folder is not None:
-            with staged_output(self._folder) as stage:
-                (stage / self._name(run)).write_bytes(msgspec.json.encode(outcome))

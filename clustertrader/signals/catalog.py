@@ -5,9 +5,11 @@ from typing import Any
 
 from clustertrader.clustering import ENGINES, make_engine
 from clustertrader.errors import InputError
-from clustertrader.parameters import Registry, defaults_of, parameters_of, parse_spec, reject_unknown
+from clustertrader.parameters import defaults_of, parameters_of, reject_unknown
+from clustertrader.registry import Registry
 from clustertrader.signals import basic, risk, selection, statarb
 from clustertrader.signals.signal import ClusterSignal, Signal
+from clustertrader.specs import parse_spec
 
 SIGNALS = Registry(
     kind="strategy",

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
-from clustertrader.execution.paper import alpaca_api
+from clustertrader.execution.paper import wall_clock
 from clustertrader.market.calendar import schedule_around, to_dates, to_day
 from tests.paper.fake_alpaca import KEY, SECRET, FakeAlpaca
 from tests.paper.openapi import Specs
@@ -43,7 +43,7 @@ def _specs(folder):
 def alpaca_naps(monkeypatch):
     """The waits that were asked for. None is waited out."""
     naps = []
-    monkeypatch.setattr(alpaca_api, "pause", naps.append)
+    monkeypatch.setattr(wall_clock, "pause", naps.append)
     return naps
 
 

@@ -12,8 +12,7 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
-from clustertrader.execution.paper import alpaca_api
-from clustertrader.runners.paper import prices
+from clustertrader.execution.paper import wall_clock
 from tests.paper.fixtures import TODAY, new_york_prices
 
 pytest_plugins = ["tests.paper.fixtures"]
@@ -27,12 +26,12 @@ def clock(monkeypatch):
     """New York's time, which only sleeping moves."""
     clock = SimpleNamespace(now=None)
     clock.set = lambda time: setattr(clock, "now", pd.Timestamp(time, tz="America/New_York").tz_convert("UTC"))
-    monkeypatch.setattr(prices, "now", lambda: clock.now)
+    monkeypatch.setattr(wall_clock, "now", lambda: clock.now)
 
     def tick(seconds):
         clock.now += pd.Timedelta(seconds=seconds)
 
-    monkeypatch.setattr(alpaca_api, "pause", tick)
+    monkeypatch.setattr(wall_clock, "pause", tick)
     return clock
 
 
@@ -231,7 +230,7 @@ def test_watching_alpaca_wakes_at_the_open_to_finish(cli, venue, clock, monkeypa
         clock.now = venue.now.tz_convert("UTC")
 
     clock.now = venue.now.tz_convert("UTC")
-    monkeypatch.setattr(alpaca_api, "pause", sleep)
+    monkeypatch.setattr(wall_clock, "pause", sleep)
     output = cli(*RUN, "equal-weight", "--venue", "alpaca", "--tickers", "S000,S001", "--watch", status=1)
 
     assert output.count("Not finished") == 1

@@ -12,7 +12,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from clustertrader.execution.paper import alpaca_api
+from clustertrader.execution.paper import alpaca_api, wall_clock
 from clustertrader.execution.paper.account_file import AccountFile
 from clustertrader.execution.paper.guards import NotNow
 from tests.paper.fake_alpaca import KEY, SECRET, No
@@ -172,7 +172,7 @@ def test_500_orders_through_429s_500s_504s_and_partial_fills(
             venue.match()
 
     venue.before, venue.after, venue.fill_share = before, after, fill_share
-    monkeypatch.setattr(alpaca_api, "pause", pause)
+    monkeypatch.setattr(wall_clock, "pause", pause)
 
     assert trade(account, venue, strategy_of(venue)).finished
 

@@ -1,10 +1,10 @@
 """The SQLite file of a paper account. A cycle reads only its latest rows, however many it has."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import filelock
 import msgspec
@@ -13,14 +13,14 @@ import numpy as np
 from clustertrader.errors import InputError
 from clustertrader.execution.journal import Session
 from clustertrader.execution.paper.guards import NotNow
+from clustertrader.execution.paper.records import UNSENT, Fill, Order, Split
+from clustertrader.execution.paper.rows import by_ticker
 from clustertrader.market.calendar import to_text
 
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x43545250  # "CTRP"
 LOCK_SECONDS = 2.0
 STRATEGY, BENCHMARK = "strategy", "benchmark"
-UNSENT = "unsent"
-"""The status of an order that is journalled, and that the venue is not known to have."""
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -38,55 +38,6 @@ CREATE INDEX live_orders ON orders (live) WHERE live = 1;
 CREATE INDEX fills_by_day ON fills (day);
 """
 Kind = TypeVar("Kind")
-
-
-class Order(NamedTuple):
-    id: str
-    plan: str
-    """The date of the decision that it serves, or the name of a flattening."""
-    day: int
-    """When it was written."""
-    ticker: str
-    shares: float
-    """Negative to sell, like `filled`."""
-    adds: bool
-    status: str = UNSENT
-    live: bool = True
-    filled: float = 0.0
-    price: float = 0.0
-    venue_id: str = ""
-    reason: str = ""
-
-
-class Fill(NamedTuple):
-    day: int
-    plan: str
-    """Empty where shares left without an order."""
-    ticker: str
-    shares: float
-    price: float
-    fee: float = 0.0
-
-
-class Split(NamedTuple):
-    ticker: str
-    day: int
-    ratio: float
-    """New shares for each old one."""
-
-
-def by_ticker(tickers: Sequence[str], values: np.ndarray) -> dict[str, float]:
-    """The values that are not zero."""
-    return {tickers[column]: float(values[column]) for column in np.flatnonzero(values).tolist()}
-
-
-def along(tickers: Sequence[str], values: Mapping[str, float], missing: float = 0.0) -> np.ndarray:
-    return np.array([values.get(ticker, missing) for ticker in tickers], float)
-
-
-def widened(values: np.ndarray, width: int, missing: float = np.nan) -> np.ndarray:
-    """A row of the market, with room for holdings that are no longer in it."""
-    return np.concatenate([values, np.full(width - len(values), missing)])
 
 
 class AccountFile:

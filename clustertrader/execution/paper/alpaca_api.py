@@ -13,8 +13,9 @@ import pandas as pd
 import tenacity
 
 from clustertrader.errors import InputError, import_extra
-from clustertrader.execution.paper.account_file import Order, Split
+from clustertrader.execution.paper import wall_clock
 from clustertrader.execution.paper.guards import DATA_HOST, PAPER_HOST, NotNow, checked_url
+from clustertrader.execution.paper.records import Order, Split
 from clustertrader.market.calendar import to_day, to_text
 
 CALENDAR = "XNYS"
@@ -49,10 +50,6 @@ class Clock(NamedTuple):
     """The session in which an order sent now would fill."""
 
 
-def pause(seconds: float) -> None:
-    time.sleep(seconds)
-
-
 def symbol_of(ticker: str) -> str:
     """Yahoo's BRK-B is Alpaca's BRK.B."""
     return ticker.upper().replace("-", ".")
@@ -80,7 +77,7 @@ def _backoff(state: tenacity.RetryCallState) -> float:
 def _retried(attempt: Callable[[], Any]) -> Any:
     again = tenacity.retry_if_exception_type(Unavailable)
     stop = tenacity.stop_after_attempt(ATTEMPTS)
-    return tenacity.Retrying(retry=again, stop=stop, wait=_backoff, sleep=pause, reraise=True)(attempt)
+    return tenacity.Retrying(retry=again, stop=stop, wait=_backoff, sleep=wall_clock.pause, reraise=True)(attempt)
 
 
 class AlpacaApi:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from clustertrader.execution.journal import Journal, Session
-from clustertrader.execution.paper.account_file import STRATEGY, along, by_ticker, widened
+from clustertrader.execution.paper.account_file import STRATEGY
 from clustertrader.execution.paper.alpaca_api import symbol_of
 from clustertrader.execution.paper.guards import Limits
 from clustertrader.execution.paper.local import backtest_prices
+from clustertrader.execution.paper.rows import along, by_ticker, widened
 from clustertrader.execution.paper.sleeve import Plan, Sleeve
 from clustertrader.execution.plan import OrderRules, plan_orders, split_orders
 from clustertrader.market.calendar import to_text

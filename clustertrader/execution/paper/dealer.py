@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.execution.paper import alpaca_api
-from clustertrader.execution.paper.account_file import UNSENT, Order, along, by_ticker
+from clustertrader.execution.paper import alpaca_api, wall_clock
 from clustertrader.execution.paper.alpaca_api import Refused, symbol_of
+from clustertrader.execution.paper.records import UNSENT, Order
 from clustertrader.execution.paper.rounds import MIN_ORDER_VALUE, Book, Round, cash_needed, next_round
+from clustertrader.execution.paper.rows import along, by_ticker
 from clustertrader.execution.paper.sleeve import Plan, Sleeve
 
 POLL_SECONDS = 2.0
@@ -58,7 +59,7 @@ class Dealer:
                     break
             elif live and can_wait:
                 sleeve.save()
-                alpaca_api.pause(POLL_SECONDS)
+                wall_clock.pause(POLL_SECONDS)
                 patience -= POLL_SECONDS
             else:
                 plan.done = not live and not held_back

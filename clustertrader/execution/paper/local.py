@@ -5,8 +5,10 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.ledger import Ledger, Terms
-from clustertrader.execution.paper.account_file import STRATEGY, AccountFile, Fill, Order, along, by_ticker, widened
+from clustertrader.execution.paper.account_file import STRATEGY, AccountFile
 from clustertrader.execution.paper.guards import Limits
+from clustertrader.execution.paper.records import Fill, Order
+from clustertrader.execution.paper.rows import along, by_ticker, widened
 from clustertrader.execution.plan import OrderRules, split_orders
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_text

@@ -7,8 +7,9 @@ import msgspec
 import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.execution.paper.account_file import UNSENT, AccountFile, Fill, Order, Split
+from clustertrader.execution.paper.account_file import AccountFile
 from clustertrader.execution.paper.alpaca_api import AlpacaApi, Json, new_york_day, symbol_of
+from clustertrader.execution.paper.records import UNSENT, Fill, Order, Split
 
 ENDED = ("filled", "canceled", "expired", "rejected", "replaced")
 POSITION_LAG = pd.Timedelta(minutes=1)

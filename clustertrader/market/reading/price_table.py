@@ -1,25 +1,17 @@
 """One price table of any layout, as adjusted closes and opens by date and ticker."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
+from clustertrader.market.reading.adjustment import Prices, adjusted_prices, opens_alone
 from clustertrader.market.reading.cells import distinct_texts, ticker_key
 from clustertrader.market.reading.dated_rows import open_dated
 from clustertrader.market.reading.dates import check_daily, session_days
 from clustertrader.market.reading.layouts import Layout, find_layout
 from clustertrader.market.reading.limits import check_limit
 from clustertrader.market.reading.numbers import read_numbers
-from clustertrader.market.reading.options import ReadOptions, Source, log, plain_name
+from clustertrader.market.reading.options import ReadOptions, Source
 from clustertrader.market.reading.table import Table
-
-
-class Prices(NamedTuple):
-    """Frames with ascending dates and sorted tickers."""
-
-    close: pd.DataFrame
-    open: pd.DataFrame | None
 
 
 def check_size(source: str, days: np.ndarray, tickers: int) -> None:
@@ -51,7 +43,7 @@ def read_price_table(source: Source, instrument: str, role: str, options: ReadOp
         grid = _arrange(table, block, places, days, tickers, options)
         frames[field] = pd.DataFrame(grid, index, pd.Index(tickers, dtype=object), copy=False)
         _refuse_shifted(table, block, places, frames[field])
-    prices = _opens_alone(table, frames, layout) if role == "opens" else _adjusted(table, frames)
+    prices = opens_alone(table, frames, layout) if role == "opens" else adjusted_prices(table, frames)
     _refuse_growth_factors(table, prices.close.to_numpy())
     return prices, layout
 
@@ -163,41 +155,3 @@ def _refuse_shifted(
     suspect = np.zeros(len(widths), bool)
     suspect[odd] = np.abs(np.log(values[odd, last] / expected)) > 0.15
     table.refuse_uneven(suspect)
-
-
-def _adjusted(table: Table, frames: dict[str, pd.DataFrame]) -> Prices:
-    """The adjusted close of each ticker that has one, and opens on the same basis."""
-    raw, adjusted = frames.get("close"), frames.get("adjusted_close")
-    if adjusted is None:
-        return Prices(raw, frames.get("open"))
-    if raw is None:
-        if "open" in frames and "adjusted_open" not in frames:
-            log.warning("%s: its opens were left out, as there is no plain close to adjust them by.", table.source)
-        return Prices(adjusted, frames.get("adjusted_open"))
-    # After a failed download, yfinance adds an empty adjusted close for the failed tickers alone.
-    adjusted = adjusted.dropna(axis=1, how="all")
-    lacking = (adjusted.isna() & raw.reindex_like(adjusted).notna()).sum()
-    for ticker in lacking.index[(lacking > 2) & (lacking > 0.1 * adjusted.count())][:1]:
-        raise table.error(
-            f"{ticker} has a close but no adjusted close on {lacking[ticker]} days, and the two cannot be joined. "
-            "Complete the adjusted close, or choose the other with --columns close=NAME."
-        )
-    unadjusted = raw.drop(columns=adjusted.columns, errors="ignore")
-    close = pd.concat([adjusted, unadjusted], axis=1).sort_index(axis=1)
-    if adjusted.shape[1] and unadjusted.count().any():
-        names = ", ".join(unadjusted.columns[unadjusted.count() > 0][:8])
-        log.warning("%s: the plain close was used where there is no adjusted one: %s.", table.source, names)
-    log.info("%s: the adjusted close was used for %d tickers.", table.source, adjusted.shape[1])
-    scaled = frames["open"] * (close / raw) if "open" in frames else None
-    return Prices(close, frames.get("adjusted_open", scaled))
-
-
-def _opens_alone(table: Table, frames: dict[str, pd.DataFrame], layout: Layout) -> Prices:
-    if "adjusted_open" in frames:
-        return Prices(frames["adjusted_open"], None)
-    if "open" in frames:
-        return Prices(_adjusted(table, frames).open if "close" in frames else frames["open"], None)
-    column = next(iter(layout.fields.values()))[0][1]
-    if layout.kind != "wide" and ("close" not in frames or "close" in plain_name(table.headers[column])):
-        raise table.error("has closes but no opens. Name them with --columns open=NAME.")
-    return Prices(frames["close"], None)

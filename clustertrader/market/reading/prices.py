@@ -9,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from clustertrader.errors import InputError
+from clustertrader.market.reading.adjustment import Prices
 from clustertrader.market.reading.dates import check_daily
 from clustertrader.market.reading.limits import check_limit
 from clustertrader.market.reading.options import ReadOptions, Source, log
-from clustertrader.market.reading.price_table import Prices, check_size, read_price_table
+from clustertrader.market.reading.price_table import check_size, read_price_table
 from clustertrader.market.reading.table import SUFFIXES, NoTableError
 
 UNNAMED = "STOCK"

@@ -11,10 +11,11 @@ def list_all() -> None:
     import pandas as pd
 
     from clustertrader.clustering import ENGINES
-    from clustertrader.parameters import defaults_of, format_spec
+    from clustertrader.parameters import defaults_of
     from clustertrader.runners.cli.console import say, show_table
     from clustertrader.runners.run import SHARED_SETTINGS, Settings
     from clustertrader.signals import SIGNALS
+    from clustertrader.specs import format_spec
 
     def spelt_out(defaults: dict[str, object]) -> str:
         return " ".join(format_spec("", defaults)[1:].split(","))

@@ -37,6 +37,7 @@ def check(to: Path | None, **given: Any) -> None:
     """Show what was read from your files, and what looks wrong in them."""
     from clustertrader.files import staged_output
     from clustertrader.market import checks
+    from clustertrader.market.summary import describe
     from clustertrader.reports.tables import formatted
     from clustertrader.runners.cli.console import say, show_notes, show_table
     from clustertrader.runners.cli.inputs import Inputs
@@ -48,7 +49,7 @@ def check(to: Path | None, **given: Any) -> None:
     if to:
         with staged_output(to.parent, market.input_paths) as stage:
             market.close.to_parquet(stage / to.name)
-    say(*checks.describe(market))
+    say(*describe(market))
     warnings = [remark for remark in remarks if remark.levelno > logging.INFO]
     others = [remark for remark in remarks if remark.levelno <= logging.INFO]
     show_notes(remark.getMessage() for remark in warnings + others[-SHOWN:])

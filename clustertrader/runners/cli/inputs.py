@@ -9,8 +9,9 @@ import click
 from clustertrader.errors import InputError
 from clustertrader.files import check_output_folder
 from clustertrader.market import Market, ReadOptions, load_market, synthetic_market
-from clustertrader.parameters import defaults_of, parse_pairs, reject_unknown
+from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.reports.run_file import PATH_KEYS, RunFile, read_run_file
+from clustertrader.specs import parse_pairs
 
 DATA_KEYS = (*PATH_KEYS, "calendar", *defaults_of(ReadOptions))
 

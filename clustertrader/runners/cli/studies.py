@@ -28,10 +28,10 @@ def clusters(
     engine: str, whole_period: bool, lookback_months: str, residuals: Any, out: Path, report: bool, **given: Any
 ) -> None:
     """Show which stocks move together, and how that changes."""
-    from clustertrader.parameters import format_spec, parse_spec, parse_value
     from clustertrader.runners import studies
     from clustertrader.runners.cli.console import say, say_where, show_notes
     from clustertrader.runners.cli.inputs import Inputs
+    from clustertrader.specs import format_spec, parse_spec, parse_value
 
     inputs = Inputs(given)
     name, values = parse_spec(engine)

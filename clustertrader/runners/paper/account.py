@@ -17,6 +17,7 @@ from clustertrader.reports.paper_page import PaperRecord, save_paper_report
 from clustertrader.reports.result import Result
 from clustertrader.runners.backtest import backtest
 from clustertrader.runners.paper import alpaca
+from clustertrader.runners.paper.alpaca_broker import AlpacaBroker
 from clustertrader.runners.paper.cycle import Cycle, entering_decider, run_since
 from clustertrader.runners.paper.local import flatten_local, local_cycle
 from clustertrader.runners.paper.prices import Prices, calendar_of, check_full, remember_sources
@@ -89,7 +90,7 @@ class PaperAccount:
         check_full(market)
         # The broker takes the lock itself, and sends nothing if the account has moved on meanwhile.
         options = limits.get_params() | {"account": self.path, "dry_run": dry_run, "wait": wait}
-        broker = alpaca.AlpacaBroker((run, setup, api), **options)
+        broker = AlpacaBroker((run, setup, api), **options)
         run_since(broker, run, market, entering_decider(run, market, entered), last_day)
         assert broker.cycle is not None
         broker.cycle.notes += prices.notes

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from clustertrader.execution.panel import BasketBroker
-from clustertrader.execution.paper.account_file import Order
+from clustertrader.execution.paper.records import Order
 from clustertrader.market import Lookback, Market
 from clustertrader.runners.event_loop import run_cerebro
 from clustertrader.runners.run import Run

@@ -67,7 +67,7 @@ def local_cycle(file: AccountFile, run: Run, market: Market, limits: Limits) -> 
 
 def flatten_local(file: AccountFile, setup: Setup) -> Cycle:
     day = file.last_day() or 0
-    market = Market.without_prices([], None, None, None, None)
+    market = Market.without_prices([])
     terms = Terms("same-close", cost_bps=setup.settings["cost_bps"])
     desk = LocalDesk(file, STRATEGY, market, 0.0, terms, OrderRules(), Limits())
     desk.flatten(f"{to_text(day)}-flat{file.orders_sent()}")

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError, some
+from clustertrader.execution.paper import wall_clock
 from clustertrader.execution.paper.alpaca_api import CALENDAR, AlpacaApi
 from clustertrader.execution.paper.guards import NotNow, check_last_bar, last_finished_session
 from clustertrader.market import Lookback, Market, load_market, synthetic_market
@@ -24,10 +25,6 @@ from clustertrader.runners.paper.setup import Setup
 
 MEMBER_LIST_SECONDS = 7 * 86_400
 """Alpaca needs only the index's members from a download, and they change slowly."""
-
-
-def now() -> pd.Timestamp:
-    return pd.Timestamp.now("UTC")
 
 
 def remember_sources(setup: Setup, data: Mapping[str, Any], tickers: Sequence[str], sp500: bool) -> None:
@@ -110,7 +107,7 @@ class Prices:
 
     def finished(self, market: Market, as_of: Any) -> Market:
         """The market up to the session to trade on: that of `as_of`, or else the last that is over."""
-        moment, last = now(), int(market.days[-1])
+        moment, last = wall_clock.now(), int(market.days[-1])
         if as_of is not None:
             day, replayed = to_day(as_of), market.until(as_of)
             if day > last or 0 <= to_day(moment) - replayed.days[-1] <= 1:

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from clustertrader.execution.paper import alpaca_api
+from clustertrader.execution.paper import alpaca_api, wall_clock
 from clustertrader.execution.paper.guards import BAR_DELAY, NotNow
 from clustertrader.market.calendar import schedule_around, to_day
-from clustertrader.runners.paper import prices
 from clustertrader.runners.paper.cycle import Cycle
 
 RETRY = pd.Timedelta(minutes=10)
@@ -31,12 +30,12 @@ def keep_running(run_cycle: Callable[[], Cycle]) -> Iterator[tuple[Cycle | NotNo
     """Yield each outcome, with the time of the next cycle. Obstacles that may pass are outcomes too."""
     while True:
         outcome: Cycle | NotNow
-        began = prices.now()  # a bar that becomes final during a long cycle must not be missed
+        began = wall_clock.now()  # a bar that becomes final during a long cycle must not be missed
         try:
             outcome = run_cycle()
             wake = next_wake(outcome.calendar or alpaca_api.CALENDAR, began, outcome.finished)
         except NotNow as obstacle:
-            outcome, wake = obstacle, prices.now() + RETRY
+            outcome, wake = obstacle, wall_clock.now() + RETRY
         yield outcome, wake
-        while (seconds := (wake - prices.now()).total_seconds()) > 0:
-            alpaca_api.pause(min(seconds, LONGEST_NAP))
+        while (seconds := (wake - wall_clock.now()).total_seconds()) > 0:
+            wall_clock.pause(min(seconds, LONGEST_NAP))

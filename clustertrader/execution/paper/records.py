@@ -1,0 +1,41 @@
+"""What a paper account writes down."""
+
+from typing import NamedTuple
+
+UNSENT = "unsent"
+"""The status of an order that is journalled, and that the venue is not known to have."""
+
+
+class Order(NamedTuple):
+    id: str
+    plan: str
+    """The date of the decision that it serves, or the name of a flattening."""
+    day: int
+    """When it was written."""
+    ticker: str
+    shares: float
+    """Negative to sell, like `filled`."""
+    adds: bool
+    status: str = UNSENT
+    live: bool = True
+    filled: float = 0.0
+    price: float = 0.0
+    venue_id: str = ""
+    reason: str = ""
+
+
+class Fill(NamedTuple):
+    day: int
+    plan: str
+    """Empty where shares left without an order."""
+    ticker: str
+    shares: float
+    price: float
+    fee: float = 0.0
+
+
+class Split(NamedTuple):
+    ticker: str
+    day: int
+    ratio: float
+    """New shares for each old one."""

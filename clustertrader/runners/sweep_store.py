@@ -1,0 +1,55 @@
+"""A sweep's saved runs."""
+
+import hashlib
+import sys
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from uuid import uuid4
+
+import msgspec
+
+from clustertrader import __version__
+from clustertrader.files import fingerprint, staged_output
+from clustertrader.reports.outcome import Outcome
+from clustertrader.runners.arena import Arena
+from clustertrader.runners.run import Run
+from clustertrader.signals import ClusterSignal
+
+
+def _users_code(run: Run) -> list[str]:
+    """Hashes of the modules that define a user's own signal or engine. Code without a file never matches."""
+    kinds = [type(run.signal), *([type(run.signal.engine)] if isinstance(run.signal, ClusterSignal) else [])]
+    modules = [kind.__module__ for kind in kinds if not kind.__module__.startswith("clustertrader.")]
+    files = [Path(getattr(sys.modules.get(module), "__file__", None) or "") for module in modules]
+    return [fingerprint(file) if file.is_file() else uuid4().hex for file in files]
+
+
+class SweepStore:
+    """A file for each run, named by all that decides its outcome, so that a stale one is never taken."""
+
+    def __init__(self, out: str | PathLike[str] | None, arena: Arena) -> None:
+        self._folder = None if out is None else Path(out, "runs")
+        self._ground = (
+            "" if out is None else repr((__version__, arena.market.digest(), arena.universe, arena.first_row))
+        )
+
+    def _name(self, run: Run) -> str:
+        identity = (
+            self._ground,
+            run.name,
+            run.spec,
+            run.settings.get_params() | {"start": None, "end": None, "jobs": None},
+        )
+        return f"{hashlib.sha256(repr((identity, _users_code(run))).encode()).hexdigest()[:24]}.json"
+
+    def load(self, run: Run) -> Outcome | None:
+        if self._folder is not None:
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                return msgspec.json.decode((self._folder / self._name(run)).read_bytes(), type=Outcome)
+        return None
+
+    def save(self, run: Run, outcome: Outcome) -> None:
+        if self._folder is not None:
+            with staged_output(self._folder) as stage:
+                (stage / self._name(run)).write_bytes(msgspec.json.encode(outcome))
