@@ -1,4 +1,7 @@
-"""DynMSA beside a plain leidenalg loop, and `spectral` beside scikit-learn's SpectralClustering."""
+"""DynMSA beside a plain leidenalg loop, dense graphs beside igraph alone, and `spectral` beside scikit-learn."""
+
+from functools import partial
+from unittest.mock import patch
 
 import igraph
 import leidenalg
@@ -9,8 +12,10 @@ from sklearn.cluster import SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 
 import clustertrader as ct
+from clustertrader.clustering import make_engine
 from clustertrader.clustering.clusterer import Clusterer
 from clustertrader.clustering.correlation import standardise
+from clustertrader.clustering.dense_leiden import DENSE_EDGES
 from clustertrader.clustering.quality import separation
 from clustertrader.parallel import Workers
 
@@ -55,6 +60,24 @@ def dynmsa():
         print(f"{name}: objective {np.mean(gaps):.4f}, ARI with plain {agreement:.3f}")
 
 
+def dense_route(engine, residuals):
+    """The route for dense graphs beside igraph alone: on a wide market, and forced onto real prices."""
+    clusterer = Clusterer(make_engine(engine), YEAR, residuals)
+    wide, real = ct.synthetic_market(2000, 3), real_market("sp500")
+    for market, dense_edges in ((wide, DENSE_EDGES), (real, 20_000)):
+        windows = [ct.Window(market, row, YEAR) for row in range(300, len(market.days), 100)]
+
+        def labels(edges, seed, windows=windows):
+            with patch(f"clustertrader.clustering.{engine}.DENSE_EDGES", edges):
+                return [clusterer.labels(window, [seed])[seed] for window in windows]
+
+        seconds, ours = timed(partial(labels, dense_edges, 0))
+        plain_seconds, plain = timed(partial(labels, np.inf, 0))
+        show(f"{engine}, {len(windows)} dates of {market}", {"ours": seconds, "igraph alone": plain_seconds})
+        for name, partitions in {"ours": ours, "igraph alone, another seed": labels(np.inf, 1)}.items():
+            print(f"{name}: ARI with igraph alone {np.mean(list(map(adjusted_rand_score, partitions, plain))):.3f}")
+
+
 def spectral(stocks, k=10):
     random = np.random.default_rng(0)
     truth = random.integers(k, size=stocks)
@@ -73,3 +96,5 @@ if __name__ == "__main__":
     spectral(500)
     spectral(2000)
     dynmsa()
+    dense_route("dynmsa", "raw")
+    dense_route("leiden", "capm")

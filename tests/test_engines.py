@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import igraph
 import leidenalg
 import numpy as np
@@ -15,6 +17,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 import clustertrader as ct
 from clustertrader.clustering import ENGINES, eigen, make_engine, ward
 from clustertrader.clustering.correlation import cleaned_correlation, count_clusters, standardise
+from clustertrader.clustering.dense_leiden import dense_leiden
+from clustertrader.clustering.graphs import seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
 from clustertrader.clustering.quality import intra_inter, mean_peer_correlation, purity
 from clustertrader.clustering.residuals import residual_returns
@@ -52,6 +56,55 @@ def test_engines_are_repeatable_and_follow_scikit_learns_protocol(name):
     assert labels.shape == (40,)
     assert np.array_equal(labels, clone(engine).fit(pd.DataFrame(noise), sectors).labels_)
     assert (np.diff(np.bincount(labels)) <= 0).all()
+
+
+@pytest.mark.parametrize("start_groups", [1, 3, 12])
+def test_dense_leiden_matches_igraph_on_a_graph_with_a_fringe(start_groups):
+    random = np.random.default_rng(start_groups)
+    truth = np.arange(300) % 4
+    linked = np.triu(random.random((300, 300)) < np.where(truth[:, None] == truth, 0.6, 0.25), 1)
+    linked[:, -3:] = False
+    linked[-3, -2] = True  # a pair on its own, and a node without any edge
+    linked |= linked.T
+    graph, start = igraph.Graph.Adjacency(linked, "undirected"), np.arange(300) % start_groups
+    start[-3:] = 0
+
+    labels = dense_leiden(linked.astype("float32"), linked.sum(axis=0), start, np.arange(300) % 20, seed=0)
+
+    with seeded_igraph(0):
+        theirs = graph.community_leiden("modularity", initial_membership=start.tolist(), n_iterations=-1)
+    assert graph.modularity(labels.tolist()) == pytest.approx(theirs.modularity, rel=1e-3)
+    assert ari(labels[:-3], truth[:-3]) == 1
+    assert np.flatnonzero(labels[:-1] == labels[-2]).tolist() == [297, 298]
+
+
+def test_dense_leiden_lets_nodes_leave_for_communities_of_their_own():
+    gains = np.eye(6) - 1
+    gains[0, 1] = gains[1, 0] = 5
+
+    labels = dense_leiden(gains, None, np.zeros(6, int), np.zeros(6, int), seed=0)
+
+    assert ari(labels, [0, 0, 1, 2, 3, 4]) == 1
+
+
+@pytest.mark.parametrize("spec", ["dynmsa", "dynmsa:threshold_step=1", "leiden"])
+def test_the_route_for_dense_graphs_changes_no_more_than_a_seed_does(spec, monkeypatch):
+    market = ct.synthetic_market(400, 1)
+    returns = market.close.dropna(axis=1).pct_change()[1:100]
+    returns -= (spec == "leiden") * returns.mean(axis=1).to_numpy()[:, None]
+
+    def partitions(seeds):
+        return [make_engine(spec, seed=seed).fit_predict(returns, market.sectors) for seed in seeds]
+
+    plain, reseeded = partitions(range(5)), partitions(range(5, 10))
+    module = f"clustertrader.clustering.{spec.partition(':')[0]}"
+    monkeypatch.setattr(f"{module}.DENSE_EDGES", 5000)
+    monkeypatch.setattr(f"{module}.dense_leiden", spy := Mock(wraps=dense_leiden))
+    dense = partitions(range(5, 10))
+
+    assert spy.called
+    agreement = [np.mean([ari(one, other) for one in plain for other in others]) for others in (dense, reseeded)]
+    assert agreement[0] > agreement[1] - 0.1
 
 
 def signed_layers(returns):

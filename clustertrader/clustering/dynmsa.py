@@ -8,12 +8,15 @@ import msgspec
 import numpy as np
 
 from clustertrader.clustering.correlation import cleaned_correlation
+from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
 from clustertrader.clustering.pca_ward import PCAWard
 from clustertrader.clustering.quality import block_means, separation
 from clustertrader.parameters import Count
+
+ALIKE_GROUPS = 40
 
 
 @dataclass(kw_only=True)
@@ -39,8 +42,7 @@ class DynMSA(Engine):
             start, self.started_from_ = groups.cluster(sample, seed), "pca-ward"
         start = np.unique(start, return_inverse=True)[1]
         scores = sample.scores
-        matrix = cleaned_correlation(scores) if self.clean else scores.T @ scores
-        candidates = [(threshold, self._leiden(graph, start, seed)) for threshold, graph in self._graphs(matrix)]
+        candidates = self._partitions(scores, start, seed)
         self.threshold_, labels = max(candidates, key=lambda candidate: separation(scores, candidate[1]))
         self.leiden_labels_ = labels
         if self.spectral_step:
@@ -49,18 +51,23 @@ class DynMSA(Engine):
         self.objective_ = separation(scores, labels)
         return labels
 
-    def _graphs(self, matrix: np.ndarray) -> Iterator[tuple[float, Any]]:
-        """One graph, thinned for each threshold in turn, which is far cheaper than building each anew."""
-        # Cleaning pure noise leaves zeros, whose sign is rounding.
-        first, second = np.nonzero(np.triu(matrix > 1e-9, 1))
-        strengths = matrix[first, second]
-        graph = graph_of(len(matrix), first, second)
-        for threshold in np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist():
-            weak = strengths <= threshold
-            if weak.any() or not threshold:
-                graph.delete_edges(np.flatnonzero(weak).tolist())
-                strengths = strengths[~weak]
-                yield threshold, graph
+    def _partitions(self, scores: np.ndarray, start: np.ndarray, seed: int) -> Iterator[tuple[float, np.ndarray]]:
+        """Each threshold, rising, with the communities of its graph."""
+        matrix = cleaned_correlation(scores) if self.clean else scores.T @ scores
+        matrix[matrix <= 1e-9] = 0  # cleaning pure noise leaves zeros, whose sign is rounding
+        np.fill_diagonal(matrix, 0)
+        thresholds = np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist()
+        alike = None
+        while thresholds and self.backend == "igraph":
+            linked = matrix > thresholds[0]
+            if np.count_nonzero(linked) <= 2 * DENSE_EDGES:
+                break
+            if alike is None:  # similar stocks of one sector
+                alike = kmeans(scores.T, ALIKE_GROUPS, seed)[0] * len(start) + start
+            adjacency = linked.astype("float32")
+            yield thresholds.pop(0), dense_leiden(adjacency, adjacency.sum(axis=0), start, alike, seed)
+        for threshold, graph in _thinning_graph(matrix, thresholds):
+            yield threshold, self._leiden(graph, start, seed)
 
     def _leiden(self, graph: Any, start: np.ndarray, seed: int) -> np.ndarray:
         if not graph.ecount():
@@ -88,3 +95,19 @@ class DynMSA(Engine):
             merged = np.arange(labels.max() + 1)
             merged[small] = len(merged) + kmeans(vectors[:, :groups], groups, seed, starts=10)[0]
             yield merged[labels]
+
+
+def _thinning_graph(matrix: np.ndarray, thresholds: list[float]) -> Iterator[tuple[float, Any]]:
+    """One graph, thinned for each threshold that changes it, which is far cheaper than building each anew."""
+    if not thresholds:
+        return
+    first, second = np.nonzero(np.triu(matrix > thresholds[0]))
+    strengths = matrix[first, second]
+    graph = graph_of(len(matrix), first, second)
+    yield thresholds[0], graph
+    for threshold in thresholds[1:]:
+        weak = strengths <= threshold
+        if weak.any():
+            graph.delete_edges(np.flatnonzero(weak).tolist())
+            strengths = strengths[~weak]
+            yield threshold, graph

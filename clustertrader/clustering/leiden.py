@@ -1,14 +1,20 @@
 """Signed modularity, which chooses its own number of clusters (Traag and Bruggeman, 2009)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
+from clustertrader.clustering.kmeans import kmeans
 from clustertrader.parameters import Positive
+
+START_GROUPS = 200
+"""On a dense graph, small groups of similar stocks stand in for Leiden's start from single ones."""
 
 
 @dataclass(kw_only=True)
@@ -22,8 +28,13 @@ class Leiden(Engine):
         return self.cluster_seeds(sample, [seed])[0]
 
     def cluster_seeds(self, sample: Sample, seeds: Sequence[int]) -> list[np.ndarray]:
+        matrix = self._gains(sample.scores)
+        if self.backend == "igraph" and math.comb(sample.stocks, 2) > DENSE_EDGES:
+            np.fill_diagonal(matrix, 0)
+            starts = {seed: kmeans(sample.scores.T, START_GROUPS, seed)[0] for seed in seeds}
+            return [dense_leiden(matrix, None, starts[seed], starts[seed], seed) for seed in seeds]
         first, second = np.triu_indices(sample.stocks, 1)
-        gains = self._gains(sample.scores)[first, second].tolist()
+        gains = matrix[first, second].tolist()
         graph = graph_of(sample.stocks, first, second)
         return [np.array(self._partition(graph, gains, seed).membership) for seed in seeds]
 
