@@ -69,6 +69,14 @@ class BackBrokerLedger(Ledger):
             feed.close[0] = original
         self._patched.clear()
 
+    def forget_orders(self) -> None:
+        """Drop backtrader's record of ended orders and trades, some 8 kB each. The journal has the fills."""
+        if self._strategy._orders:
+            for record in (self._strategy._orders, self._broker._ocos, self._broker._pchildren):
+                record.clear()
+            for by_id in self._strategy._trades.values():
+                del by_id[0][:-1]  # the last may still be open
+
     def _value(self) -> float:
         return float(self._broker.getvalue())
 

@@ -95,6 +95,11 @@ class SignalStrategy(bt.Strategy):
         else:
             super()._oncepost(stamp)
 
+    def clear(self) -> None:
+        super().clear()
+        if self.p.decider is not None and isinstance(self.desk, BackBrokerLedger):  # in a runner, nobody reads them
+            self.desk.forget_orders()
+
     def prenext(self) -> None:
         self.next()  # backtrader would wait for the last feed to start
 
