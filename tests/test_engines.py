@@ -73,7 +73,7 @@ def test_dense_leiden_matches_igraph_on_a_graph_with_a_fringe(start_groups):
 
     with seeded_igraph(0):
         theirs = graph.community_leiden("modularity", initial_membership=start.tolist(), n_iterations=-1)
-    assert graph.modularity(labels.tolist()) == pytest.approx(theirs.modularity, rel=1e-3)
+    assert graph.modularity(labels.tolist()) > theirs.modularity - 1e-4
     assert ari(labels[:-3], truth[:-3]) == 1
     assert np.flatnonzero(labels[:-1] == labels[-2]).tolist() == [297, 298]
 
