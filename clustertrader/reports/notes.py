@@ -60,9 +60,10 @@ def write_notes(result: Result) -> list[str]:
         notes.append(f"{decisions.short_of_stocks} decisions had fewer eligible stocks than the strategy asks for.")
     if journal.unfilled_value or journal.delayed_orders:
         share = journal.unfilled_value / (journal.unfilled_value + result.books.account["traded"].sum() or 1)
+        held_up = f"; {journal.delayed_orders} orders had to wait, and {journal.dropped_orders} never filled"
         notes.append(
-            f"{share:.2%} of the value ordered was not filled, for want of cash or of a price; "
-            f"{journal.delayed_orders} orders had to wait, and {journal.dropped_orders} never filled."
+            f"{share:.2%} of the value ordered was not filled, for want of cash or of a price"
+            f"{held_up if journal.delayed_orders or journal.dropped_orders else ''}."
         )
     suspects = result.suspect_prices
     if len(suspects):

@@ -83,7 +83,7 @@ def _show_comparison(comparison: "Comparison", out: Path, report: bool) -> None:
 def compare(
     specs: tuple[str, ...], out: Path, report: bool, controls: bool | None, seeds: int | None, **given: Any
 ) -> None:
-    """Run several strategies on one period and universe, and judge whether their edge is real."""
+    """Run strategies side by side, and judge if their edge is real."""
     from clustertrader.runners import compare as runner
     from clustertrader.runners.cli.inputs import Inputs
 
@@ -121,7 +121,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
 def sweep(
     spec: str | None, grid: tuple[str, ...], scheduler: str | None, out: Path, report: bool, **given: Any
 ) -> None:
-    """Try a grid of parameters, and measure how much of the best result is luck.
+    """Try a grid of parameters, and measure the luck in the best.
 
     Each run is saved as it ends. Repeat the command to resume.
     """

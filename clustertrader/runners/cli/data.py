@@ -34,7 +34,7 @@ def _reader_remarks() -> Iterator[list[logging.LogRecord]]:
 @options.data_options
 @click.option("--to", type=options.PATH, metavar="FILE.parquet", help="Save the closes, a column per ticker.")
 def check(to: Path | None, **given: Any) -> None:
-    """Show what was read from your files, and what looks wrong in them."""
+    """Show what was read from your files, and what looks wrong."""
     from clustertrader.files import staged_output
     from clustertrader.market import checks
     from clustertrader.market.summary import describe

@@ -22,7 +22,7 @@ wait_option = click.option(
 
 @click.group()
 def paper() -> None:
-    """Trade a strategy day by day on a simulated or an Alpaca paper account."""
+    """Trade day by day on a simulated or an Alpaca paper account."""
 
 
 def _show_cycle(cycle: "Cycle", dry_run: bool, headline: str | None = None) -> None:
@@ -96,7 +96,7 @@ def run(
 @account_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(account: Path, as_json: bool) -> None:
-    """Show holdings, drift from target, open orders, and equity against the benchmark."""
+    """Show holdings, drift, open orders and the benchmark."""
     import pandas as pd
 
     from clustertrader.reports.tables import formatted
@@ -130,7 +130,7 @@ def status(account: Path, as_json: bool) -> None:
 @account_option
 @click.option("--out", type=options.PATH, default="paper-report", show_default=True, help="The folder for the output.")
 def report(account: Path, out: Path) -> None:
-    """Write the tear sheet, and the gap between the account's fills and the backtest's."""
+    """Write the tear sheet, and compare the fills with a backtest's."""
     from clustertrader.runners.cli.console import say, show_notes
     from clustertrader.runners.paper import PaperAccount
 
