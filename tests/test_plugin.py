@@ -280,3 +280,16 @@ def test_a_runner_keeps_no_ended_orders_and_a_users_cerebro_keeps_them_all(marke
     ct.backtest("contrarian", market, broker="backtrader")
 
     assert [sum(not order.alive() for order in orders) for orders in kept] == [completed, 0]
+
+
+def test_the_default_observers_record_what_backtraders_own_loop_would(market, monkeypatch):
+    def observed():
+        cerebro = users_cerebro(market)
+        cerebro.addstrategy(ct.strategies.EqualWeight)
+        return [(len(line), *line.array) for observer in cerebro.run()[0].getobservers() for line in observer.lines]
+
+    ours = observed()
+    monkeypatch.setattr(ct.strategies.EqualWeight, "_next_observers", bt.Strategy._next_observers)
+
+    np.testing.assert_equal(ours, observed())
+    assert len(ours) > 30

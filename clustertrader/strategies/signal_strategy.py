@@ -14,12 +14,13 @@ from clustertrader.execution.tape import FeedTape, Tape
 from clustertrader.market.calendar import to_text
 from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.signals import Signal, make_signal
+from clustertrader.strategies.base import ManyFeedStrategy
 from clustertrader.strategies.options import StrategyOptions
 
 TABLES = ("sectors", "membership", "factors", "calendar", "index")
 
 
-class SignalStrategy(bt.Strategy):
+class SignalStrategy(ManyFeedStrategy):
     """Trades any signal, given as an object or a SPEC, on every feed but the one that `index` names.
 
     It takes the parameters of `StrategyOptions`, and the tables of `Market`. On backtrader's broker
