@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -206,3 +208,15 @@ def test_trades_are_saved_whole_however_many_parts_they_take(small, tmp_path, mo
     saved = pd.read_parquet(tmp_path / "trades.parquet")
     assert len(saved) > 5000
     pd.testing.assert_frame_equal(saved.astype(object), result.trades.astype(object))
+
+
+@pytest.mark.parametrize("broker", ["panel", "backtrader"])
+def test_a_dropped_result_frees_its_arrays_without_the_garbage_collector(small, broker):
+    gc.disable()
+    try:
+        result = ct.backtest("equal-weight", small, broker=broker)
+        large = [weakref.ref(part) for part in (result.books.journal, result.decisions)]
+        del result
+        assert [part() is None for part in large] == [True, True]
+    finally:
+        gc.enable()

@@ -70,7 +70,7 @@ class BackBrokerLedger(Ledger):
         self._patched.clear()
 
     def forget_orders(self) -> None:
-        """Drop backtrader's record of ended orders and trades, some 8 kB each. The journal has the fills."""
+        """Drop backtrader's record of ended orders and trades, several kB each. The journal has the fills."""
         if self._strategy._orders:
             for record in (self._strategy._orders, self._broker._ocos, self._broker._pchildren):
                 record.clear()

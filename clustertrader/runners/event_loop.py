@@ -38,5 +38,9 @@ def run_cerebro(
         add_feeds(cerebro, market, fromdate=market.dates[earliest].to_pydatetime())
     options = {name: getattr(settings, name) for name in defaults_of(StrategyOptions)}
     cerebro.addstrategy(strategy_class(decider.signal), market=market, decider=decider, **options)
-    journal: Journal = cerebro.run()[0].desk.journal
+    strategy = cerebro.run()[0]
+    journal: Journal = strategy.desk.journal
+    # backtrader's objects refer to each other, so a sweep's journals would pile up until a full garbage collection.
+    for finished in (strategy, cerebro):
+        vars(finished).clear()
     return journal
