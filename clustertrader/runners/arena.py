@@ -99,4 +99,6 @@ class Arena:
             broker.setcommission(commission=settings.cost_bps / 1e4)
         stops = decider.scheduled_rows(market, self.first_row) if decider.signal.keeps_to_schedule else None
         with one_thread(), progress_bar("Trading"):
-            return run_cerebro(broker, market, decider, settings, self.first_row, stops)
+            journal = run_cerebro(broker, market, decider, settings, self.first_row, stops)
+        broker.init()  # it outlives the run, and must not keep the journal
+        return journal

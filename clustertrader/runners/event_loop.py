@@ -41,6 +41,6 @@ def run_cerebro(
     strategy = cerebro.run()[0]
     journal: Journal = strategy.desk.journal
     # backtrader's objects refer to each other, so a sweep's journals would pile up until a full garbage collection.
-    for finished in (strategy, cerebro):
-        vars(finished).clear()
+    strategy.desk = strategy.decider = strategy.p.decider = None
+    cerebro.strats.clear()
     return journal
