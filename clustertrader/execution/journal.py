@@ -15,9 +15,10 @@ class Session(NamedTuple):
     fees: float
     borrow: float
     traded: float
-    deposits: float
-    shares: np.ndarray
-    marks: np.ndarray
+    deposits: float = 0.0
+    shares: np.ndarray = np.empty(0)
+    marks: np.ndarray = np.empty(0)
+    """Both are empty where only the totals are kept."""
 
 
 class Fills(NamedTuple):
@@ -56,5 +57,4 @@ class Journal:
 
     def totals(self) -> "Journal":
         """The same without anything by stock, which is nearly all of its memory."""
-        nothing = np.empty(0)
-        return replace(self, sessions=[Session(*session[:-2], nothing, nothing) for session in self.sessions], fills=[])
+        return replace(self, sessions=[Session(*session[:-2]) for session in self.sessions], fills=[])

@@ -97,8 +97,7 @@ class AccountFile:
 
     def sessions(self, book: str, since: int = -(10**6)) -> list[Session]:
         query = "SELECT day, equity, cash, fees, borrow, traded FROM sessions WHERE book = ? AND day >= ? ORDER BY day"
-        nothing = np.empty(0)
-        return [Session._make((*row, 0.0, nothing, nothing)) for row in self._db.execute(query, (book, since))]
+        return [Session(*row) for row in self._db.execute(query, (book, since))]
 
     def add_decision(self, day: int, weights: dict[str, float], traded: Iterable[str]) -> None:
         self._put("decisions", [(day, _json(weights), _json(dict.fromkeys([*weights, *traded])))])
