@@ -11,6 +11,7 @@ import pytest
 
 import clustertrader as ct
 from clustertrader.execution.panel import PanelBroker, PanelFeed
+from clustertrader.market.checks import suspect_prices
 from tests.toys import dirty_prices, frame
 
 
@@ -293,3 +294,15 @@ def test_the_default_observers_record_what_backtraders_own_loop_would(market, mo
 
     np.testing.assert_equal(ours, observed())
     assert len(ours) > 30
+
+
+def test_a_market_of_nothing_but_its_index_has_no_suspects_and_too_few_stocks():
+    market = ct.Market(frame(SPY=[100, 101, 102]), index="SPY")
+    cerebro = bt.Cerebro(stdstats=False)
+    cerebro.broker = PanelBroker()
+    cerebro.adddata(PanelFeed(dataname=market))
+    cerebro.addstrategy(ct.strategies.EqualWeight)
+
+    assert suspect_prices(market).empty
+    with pytest.raises(ct.InputError, match="Too few stocks"):
+        cerebro.run()

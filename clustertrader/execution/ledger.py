@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.linalg.blas import ddot  # a third of the overhead of numpy's dot, which is most of a day's cost
+from scipy.linalg.blas import ddot
 
 from clustertrader.execution.journal import Fills, Journal, Session
 from clustertrader.execution.plan import OrderRules, fund_orders, plan_orders
@@ -32,6 +32,11 @@ class Terms(NamedTuple):
     risk_free: float = 0.0
     delisting_return: float = 0.0
     sessions_per_year: int = 252
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    """BLAS has less overhead than numpy's dot, but refuses empty arrays."""
+    return ddot(first, second) if first.size else 0.0
 
 
 class Ledger:
@@ -107,11 +112,11 @@ class Ledger:
             self.journal.bankrupt = self.equity <= 0
 
     def _value(self) -> float:
-        return self.cash + ddot(self.shares, self.marks)
+        return self.cash + _dot(self.shares, self.marks)
 
     def _accrue(self) -> None:
         if self.journal.borrow_rate and not self._no_shorts:
-            self._borrow = -self.journal.borrow_rate * ddot(np.minimum(self.shares, 0), self.marks)
+            self._borrow = -self.journal.borrow_rate * _dot(np.minimum(self.shares, 0), self.marks)
             self._no_shorts = not self._borrow
         self.cash += self.cash * self._interest_rate - self._borrow
 
@@ -133,12 +138,12 @@ class Ledger:
             if waiting is not None and waiting.min() < 0:  # the sale that pays for them is still to come
                 waiting = waiting + orders - funded
             else:
-                self.journal.unfilled_value += ddot(abs(orders - funded), prices)
+                self.journal.unfilled_value += _dot(abs(orders - funded), prices)
         self.pending = waiting if waiting is not None and waiting.any() else None
         self._pending_is_new = self._no_shorts = False
 
     def _outlay(self, prices: np.ndarray, sizes: np.ndarray) -> float:
-        self._priced = sizes, ddot(sizes, prices), ddot(abs(sizes), prices)
+        self._priced = sizes, _dot(sizes, prices), _dot(abs(sizes), prices)
         return self._priced[1] + self._fee_rate * self._priced[2]
 
     def _execute(self, sizes: np.ndarray, prices: np.ndarray) -> np.ndarray:
@@ -169,8 +174,8 @@ class Ledger:
             self._book(fills, 0.0, 0.0)
 
     def _pay_out(self, fills: Fills) -> None:
-        self.cash -= ddot(fills.sizes, fills.prices)
+        self.cash -= _dot(fills.sizes, fills.prices)
 
     def _drop(self, orders: np.ndarray) -> None:
         self.journal.dropped_orders += int(np.count_nonzero(orders[self.idle > 0]))
-        self.journal.unfilled_value += ddot(abs(orders), self.marks)
+        self.journal.unfilled_value += _dot(abs(orders), self.marks)

@@ -16,7 +16,7 @@ BLOCK_STOCKS = 250  # so that the working copies of the prices stay small
 def suspect_prices(market: Market) -> pd.DataFrame:
     """`date`, `ticker`, `kind` and `move` of each price that may be an error. Real crashes show up too."""
     found = []
-    for first in range(0, len(market.tickers), BLOCK_STOCKS):
+    for first in range(0, len(market.tickers) or 1, BLOCK_STOCKS):
         block = np.s_[:, first : first + BLOCK_STOCKS]
         close = market.close_values[block]
         last = pd.DataFrame(close).ffill().to_numpy() if np.isnan(close).any() else close

@@ -179,8 +179,6 @@ class LocalDesk:
         """Close what can trade at the saved closes, and leave orders for the rest."""
         saved, ledger = self._saved, self.ledger
         assert saved is not None and ledger.terms.fill == "same-close"
-        if not saved.holdings:
-            return
         self._restore(saved)
         # The session is already booked: take it up again without a night's carry or a day's idleness.
         priced = {ticker: holding.closes[-1][1] for ticker, holding in saved.holdings.items() if not holding.idle}
