@@ -13,9 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import clustertrader as ct
 from clustertrader.clustering import make_engine
-from clustertrader.clustering.clusterer import Clusterer
 from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.dense_leiden import DENSE_EDGES
+from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.quality import separation
 from clustertrader.parallel import Workers
 
@@ -44,10 +44,10 @@ def dynmsa():
     market = ct.Market(whole.close["2017-06-30":].dropna(axis=1).drop(columns="AMCR"), sectors=whole.sectors)
     rows = [row for row in range(len(market.days)) if market.ends_month(row) and YEAR.rows(market, row) is not None]
     windows = [ct.Window(market, row, YEAR) for row in rows]
-    clusterer = Clusterer(ct.clustering.DynMSA(), YEAR)
+    cluster_job = ClusterJob(ct.clustering.DynMSA(), YEAR)
 
-    seconds, ours = timed(lambda: clusterer.label_rows(market, YEAR, rows, [0], Workers()))
-    one_core = timed(lambda: clusterer.label_rows(market, YEAR, rows, [0], Workers(1)))[0]
+    seconds, ours = timed(lambda: cluster_job.label_rows(market, YEAR, rows, [0], Workers()))
+    one_core = timed(lambda: cluster_job.label_rows(market, YEAR, rows, [0], Workers(1)))[0]
     plain_seconds, plain = timed(lambda: [plain_month(window, 0) for window in windows])
 
     title = f"DynMSA, {len(rows)} months x 20 thresholds x {len(market.tickers)} stocks"
@@ -62,14 +62,14 @@ def dynmsa():
 
 def dense_route(engine, residuals):
     """The route for dense graphs beside igraph alone: on a wide market, and forced onto real prices."""
-    clusterer = Clusterer(make_engine(engine), YEAR, residuals)
+    cluster_job = ClusterJob(make_engine(engine), YEAR, residuals)
     wide, real = ct.synthetic_market(2000, 3), real_market("sp500")
     for market, dense_edges in ((wide, DENSE_EDGES), (real, 20_000)):
         windows = [ct.Window(market, row, YEAR) for row in range(300, len(market.days), 100)]
 
         def labels(edges, seed, windows=windows):
             with patch(f"clustertrader.clustering.{engine}.DENSE_EDGES", edges):
-                return [clusterer.labels(window, [seed])[seed] for window in windows]
+                return [cluster_job.labels(window, [seed])[seed] for window in windows]
 
         seconds, ours = timed(partial(labels, dense_edges, 0))
         plain_seconds, plain = timed(partial(labels, np.inf, 0))

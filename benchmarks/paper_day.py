@@ -21,8 +21,8 @@ from pathlib import Path
 from unittest import mock
 
 import clustertrader as ct
-from clustertrader.execution.paper.alpaca_api import AlpacaApi
 from clustertrader.market.calendar import schedule_around, to_dates, to_day
+from clustertrader.paper.venues.alpaca_api import AlpacaApi
 
 SPEC = "statarb"
 HISTORY = 120

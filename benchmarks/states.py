@@ -7,7 +7,7 @@ import numpy as np
 from common import DATA, command, real_market, show, timed
 
 import clustertrader as ct
-from clustertrader.clustering.epochs import guhr_matrices
+from clustertrader.clustering.states.epochs import guhr_matrices
 
 
 def corrcoef_loop(returns, sectors):

@@ -11,14 +11,14 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from clustertrader import clustering, signals, strategies
     from clustertrader.errors import InputError
-    from clustertrader.execution.stock_feed import StockFeed, add_feeds
+    from clustertrader.execution.cerebro.stock_feed import StockFeed, add_feeds
     from clustertrader.market import Lookback, Market, Window, load_market, synthetic_market
     from clustertrader.market.download import download
+    from clustertrader.paper import AlpacaBroker, PaperAccount
     from clustertrader.reports.result import Result
     from clustertrader.runners.analyzer import ResultAnalyzer
     from clustertrader.runners.backtest import backtest, weights
     from clustertrader.runners.compare import compare
-    from clustertrader.runners.paper import AlpacaBroker, PaperAccount
     from clustertrader.runners.studies import clusters, states
     from clustertrader.runners.sweep import sweep
 
@@ -49,14 +49,14 @@ __all__ = [
 
 _HOMES = {
     "errors": ("InputError",),
-    "execution.stock_feed": ("StockFeed", "add_feeds"),
+    "execution.cerebro.stock_feed": ("StockFeed", "add_feeds"),
     "market": ("Lookback", "Market", "Window", "load_market", "synthetic_market"),
     "market.download": ("download",),
     "reports.result": ("Result",),
     "runners.analyzer": ("ResultAnalyzer",),
     "runners.backtest": ("backtest", "weights"),
     "runners.compare": ("compare",),
-    "runners.paper": ("AlpacaBroker", "PaperAccount"),
+    "paper": ("AlpacaBroker", "PaperAccount"),
     "runners.studies": ("clusters", "states"),
     "runners.sweep": ("sweep",),
 }

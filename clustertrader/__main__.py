@@ -1,4 +1,4 @@
-from clustertrader.runners.cli import main
+from clustertrader.cli import main
 
 if __name__ == "__main__":
     main(prog_name="clustertrader")

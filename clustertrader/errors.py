@@ -6,7 +6,10 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """Bad data or settings. The message names the cause; the command line exits with status 2."""
+    """Bad data or settings. The message names the cause; the command line exits with status 2.
+
+    Advice names Python keywords in backticks, as `sectors=` or `date_order="dmy"`. The command line shows options.
+    """
 
 
 def some(names: Sequence[str], most: int = 8) -> str:

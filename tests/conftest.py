@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 import clustertrader as ct
-from clustertrader.runners.cli import main
+from clustertrader.cli import main
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

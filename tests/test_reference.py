@@ -128,7 +128,7 @@ def test_the_two_brokers_agree(panel, spec, fill, request):
     ours, theirs = (ct.backtest(spec, market, start="2017-09-01", fill=fill, broker=b) for b in ("panel", "backtrader"))
 
     np.testing.assert_allclose(ours.equity, theirs.equity, rtol=1e-8)
-    assert ours.books.account["fees"].sum() > 0
+    assert ours.statement.account["fees"].sum() > 0
 
 
 @pytest.mark.parametrize("name", SIGNALS.built_in)

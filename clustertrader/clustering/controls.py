@@ -17,7 +17,7 @@ class Sectors(Engine):
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         if sample.sectors is None:
-            raise InputError("The 'sectors' engine needs a sector table: pass --sectors.")
+            raise InputError("The 'sectors' engine needs a sector table: pass `sectors=`.")
         return sample.sectors
 
 

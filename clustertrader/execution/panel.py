@@ -7,7 +7,7 @@ import backtrader as bt
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.execution.array_feed import EPOCH_ORDINAL, ArrayFeed
+from clustertrader.execution.cerebro.array_feed import EPOCH_ORDINAL, ArrayFeed
 from clustertrader.execution.ledger import Desk, Ledger, Terms
 from clustertrader.execution.plan import OrderRules
 from clustertrader.market import Market

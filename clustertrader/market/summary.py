@@ -64,5 +64,5 @@ def _uncovered(market: Market, table: pd.DataFrame | pd.Series, role: str) -> li
     cause = "It ends before the prices" if len(known) and known[-1] < market.dates[-1] else "It has gaps"
     return [
         f"  {cause}: {market.sources.get(role, 'the table')} lacks {len(lacking)} sessions, {_span(lacking)}. "
-        f"Keep --start and --end inside it, or leave out --{role}."
+        f"Keep `start=` and `end=` inside it, or leave out `{role}=`."
     ]

@@ -164,7 +164,7 @@ class Window:
         table, values = self._market.factors, self._market.factor_values
         if table is None or values is None:
             if set(names) - {"Mkt-RF", "RF"}:
-                raise InputError(f"The factors {', '.join(names)} need a Fama-French file: pass --factors.")
+                raise InputError(f"The factors {', '.join(names)} need a Fama-French file: pass `factors=`.")
             market = self._index_returns()
             return np.column_stack([market if name == "Mkt-RF" else np.zeros(len(market)) for name in names])
         source, known = self._market.sources.get("factors", "The factor table"), table.columns.tolist()
@@ -177,8 +177,8 @@ class Window:
         if len(unknown):
             raise InputError(
                 f"{source} has no factors for {to_text(self._market.days[unknown[0]])}; it runs from "
-                f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}. Keep --start and --end inside it, "
-                "or leave out --factors."
+                f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}. Keep `start=` and `end=` inside it, "
+                "or leave out `factors=`."
             )
         daily[missing] = 0
         return np.add.reduceat(daily, rows[:-1] - rows[0])  # a thin session joins the next return
@@ -191,7 +191,7 @@ class Window:
         levels = levels[self._rows]
         if np.isnan(levels).any():
             day = to_text(self.days[np.isnan(levels)][0])
-            raise InputError(f"The index has no price on {day}. Keep --start and --end inside it, or leave it out.")
+            raise InputError(f"The index has no price on {day}. Keep `start=` and `end=` inside it, or leave it out.")
         return levels[1:] / levels[:-1] - 1
 
     @property

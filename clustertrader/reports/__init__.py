@@ -1,1 +1,1 @@
-"""Results, their metrics and statistics, and the pages and files that show them."""
+"""Pages, charts and files. The public result classes here add rendering to the numbers of `results`."""

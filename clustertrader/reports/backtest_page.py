@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.reports import charts
-from clustertrader.reports.metrics import drawdowns
 from clustertrader.reports.page import Page
-from clustertrader.reports.result import Result
 from clustertrader.reports.tables import describe_terms, formatted, metrics_table
+from clustertrader.results.metrics import drawdowns
+from clustertrader.results.result import RunResult
 
 SHOWN_CLUSTERS = 8
 SHOWN_STOCKS = 10
 
 
-def describe_result(result: Result) -> list[str]:
+def describe_result(result: RunResult) -> list[str]:
     """What happened, in a few sentences."""
     figures = result.figures
     net, gross, benchmark = (figures[name] for name in ("net", "gross", "benchmark"))
@@ -34,7 +34,7 @@ def describe_result(result: Result) -> list[str]:
     ]
 
 
-def backtest_page(result: Result) -> str:
+def backtest_page(result: RunResult) -> str:
     page = Page(result.title, describe_terms(result), describe_result(result), result.notes)
     page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
     add_growth(page, result.returns.rename(columns=str.capitalize))
@@ -54,8 +54,8 @@ def add_growth(page: Page, returns: pd.DataFrame) -> None:
     )
 
 
-def add_holdings(page: Page, result: Result, heading: str) -> None:
-    daily = result.books.daily
+def add_holdings(page: Page, result: RunResult, heading: str) -> None:
+    daily = result.statement.daily
     page.section(heading, "Turnover is buys plus sells over equity. Exposures are sampled about once a week.")
     growth = (1 + daily[["gross", "net"]]).cumprod().rename(columns=str.capitalize)
     turnover = daily[["traded"]].resample("ME").mean().set_axis(["Turnover"], axis=1)
@@ -68,7 +68,7 @@ def add_holdings(page: Page, result: Result, heading: str) -> None:
     profit = result.profit_by_stock
     shown = profit if len(profit) <= 2 * SHOWN_STOCKS else pd.concat([profit[:SHOWN_STOCKS], profit[-SHOWN_STOCKS:]])
     if len(shown):
-        shares = (shown[["net"]] / result.books.journal.opening_equity).set_axis(["Net profit"], axis=1)
+        shares = (shown[["net"]] / result.statement.journal.opening_equity).set_axis(["Net profit"], axis=1)
         page.charts(charts.bars("Best and worst contributors", shares, "Stock", "Share of starting capital", ".1%"))
         table = shown.rename(columns=str.capitalize).rename_axis("Ticker").reset_index()
         if result.market.names is not None and (result.market.names != "").any():
@@ -79,12 +79,12 @@ def add_holdings(page: Page, result: Result, heading: str) -> None:
         page.table(formatted(result.suspect_prices.head(200).round({"effect": 5}), percent=["move"], digits=5))
 
 
-def _exposure_charts(result: Result) -> list[charts.Chart]:
-    sessions = result.books.journal.sessions[1 :: 5 if len(result.returns) > 50 else 1]
+def _exposure_charts(result: RunResult) -> list[charts.Chart]:
+    sessions = result.statement.journal.sessions[1 :: 5 if len(result.returns) > 50 else 1]
     sessions = [session for session in sessions if session.equity > 0] or sessions
     held = np.array([session.shares * session.marks / (session.equity or 1) for session in sessions])
     days = np.array([session.day for session in sessions])
-    dates = result.books.account.index[result.books.days.searchsorted(days)]
+    dates = result.statement.account.index[result.statement.days.searchsorted(days)]
     sectors = result.market.sectors
     by_sector = (
         pd.DataFrame(held.T, columns=dates)

@@ -6,9 +6,9 @@ import pandas as pd
 from clustertrader.clustering.correlation import eigenvalues, marchenko_pastur_band
 from clustertrader.clustering.graphs import graph_of, seeded_igraph
 from clustertrader.reports import charts
-from clustertrader.reports.cluster_study import BREAK_Z, ClusterStudy
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import formatted
+from clustertrader.results.cluster_study import BREAK_Z, ClusterStudy
 
 NEIGHBOURS = 4
 SHOWN_COMPONENTS = 30

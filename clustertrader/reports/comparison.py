@@ -1,161 +1,80 @@
-"""Several strategies beside the benchmark and their controls, with a verdict on each."""
+"""A comparison's page and files."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
 from os import PathLike
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from clustertrader.reports import metrics
-from clustertrader.reports.inference import Interval, sharpe_difference
-from clustertrader.reports.outcome import Outcome, summary_row
-from clustertrader.reports.result import Result
-
-BENCHMARK = "benchmark"
-COSTS_BPS = (0, 1, 2, 3, 5, 7.5, 10, 15, 20, 30)
-MIN_SESSIONS = 60  # a bootstrap of fewer gives intervals that are too narrow
+from clustertrader.parallel import Workers, all_cores
+from clustertrader.reports import charts
+from clustertrader.reports.backtest_page import add_growth, add_holdings
+from clustertrader.reports.outputs import output_folder
+from clustertrader.reports.page import Page
+from clustertrader.reports.run_file import describe_run
+from clustertrader.reports.tables import describe_terms, formatted, metrics_table, summary_table
+from clustertrader.reports.tearsheet import Sheet
+from clustertrader.results.comparison import BENCHMARK, ComparisonResult
 
 
-@dataclass
-class Entry:
-    """One strategy, with the runs that put it to the test."""
-
-    result: Result
-    controls: dict[str, Outcome] = field(default_factory=dict)
-    seeds: dict[int, Outcome] = field(default_factory=dict)
-
-    @cached_property
-    def differences(self) -> dict[str, Interval]:
-        """In yearly net Sharpe ratio, from the benchmark and from the best control."""
-        returns, (risk_free, periods) = self.result.returns, self.result.rates
-        if len(returns) < MIN_SESSIONS:
-            return {}
-        rivals = {BENCHMARK: returns["benchmark"]}
-        if self.controls:
-            best = max(self.controls, key=lambda name: self.controls[name].row["net_sharpe"])
-            rivals[best] = self.controls[best].returns.reindex(returns.index, fill_value=0.0)
-        rate = metrics.daily_rate(risk_free, periods)
-        own = returns["net"].to_numpy() - rate
-        return {
-            name: Interval(*np.multiply(sharpe_difference(own, rival.to_numpy() - rate), periods**0.5).tolist())
-            for name, rival in rivals.items()
-        }
-
-    @property
-    def verdict(self) -> str:
-        result, net = self.result, self.result.figures["net"]
-        outcome = (
-            "goes bankrupt" if result.books.journal.bankrupt else "loses money" if net["cagr"] < 0 else "makes money"
-        )
-        sentences = [f"{result.name} {outcome} after costs: {net['cagr']:.1%} a year, Sharpe {net['sharpe']:.2f}."]
-        if not self.differences:
-            sentences.append(f"With under {MIN_SESSIONS} sessions it is not distinguishable from anything else.")
-        for name, gap in self.differences.items():
-            rival = "the equal-weight benchmark" if name == BENCHMARK else f"its best control, {name}"
-            sentences.append(
-                f"It is {standing(gap)} {rival} (Sharpe difference {gap.estimate:+.2f}, "
-                f"95% interval {gap.low:+.2f} to {gap.high:+.2f})."
-            )
-        if self.seeds:
-            ratios = [outcome.row["net_sharpe"] for outcome in self.seeds.values()]
-            sentences.append(
-                f"Over {len(ratios)} seeds its net Sharpe runs from {min(ratios):.2f} to {max(ratios):.2f}."
-            )
-        return " ".join(sentences)
+def _sheet_name(position: int) -> str:
+    return f"tearsheet-{position + 1}.html" if position else "tearsheet.html"
 
 
-def standing(gap: Interval) -> str:
-    return "better than" if gap.low > 1e-9 else "worse than" if gap.high < -1e-9 else "not distinguishable from"
-
-
-@dataclass(repr=False)
-class Comparison:
-    entries: list[Entry]
-    run_file: dict[str, Any]
-    """What run.toml says besides the data."""
-    jobs: int | None = None
-
-    def __repr__(self) -> str:
-        return "\n".join(self.verdicts)
-
-    @property
-    def results(self) -> list[Result]:
-        return [entry.result for entry in self.entries]
-
-    @property
-    def title(self) -> str:
-        return self.results[0].market.label(f"Comparison of {', '.join(result.name for result in self.results)}")
-
-    @property
-    def verdicts(self) -> list[str]:
-        return [entry.verdict for entry in self.entries]
-
-    @property
-    def notes(self) -> list[str]:
-        """Those that hold for all strategies once, the others under their strategy's name."""
-        common = [note for note in self.results[0].notes if all(note in result.notes for result in self.results)]
-        own = [f"{result.name}: {note}" for result in self.results for note in result.notes if note not in common]
-        if self.results[0].market.sectors is None and any(entry.controls for entry in self.entries):
-            own.append("There is no sector table, so the sectors control was not run.")
-        return common + own
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """A row for each strategy, then each control, then the benchmark; `role` says which."""
-        rows = [Outcome.of(result).row | {"role": "strategy"} for result in self.results]
-        rows += [control.row | {"role": "control"} for entry in self.entries for control in entry.controls.values()]
-        first = max(self.results, key=lambda result: len(result.returns))
-        daily = first.benchmark_books.daily
-        net, gross = (
-            metrics.performance(daily[side].to_numpy(), daily["net"].to_numpy(), *first.rates)
-            for side in ("net", "gross")
-        )
-        rows.append(summary_row(BENCHMARK, net, gross, daily["traded"].mean()) | {"role": BENCHMARK})
-        return pd.DataFrame(rows)
-
-    @cached_property
-    def returns(self) -> pd.DataFrame:
-        """Daily net returns, a column for each row of `summary`. They are zero after a bankruptcy."""
-        columns = [result.returns["net"].rename(result.name) for result in self.results]
-        columns += [control.returns for entry in self.entries for control in entry.controls.values()]
-        columns.append(self.results[0].benchmark_books.daily["net"].rename(BENCHMARK))
-        return pd.concat(columns, axis=1, sort=True).fillna(0.0)
-
-    @property
-    def by_year(self) -> pd.DataFrame:
-        """Net return in each calendar year, or the part of it that the run covers."""
-        return ((1 + self.returns).groupby(self.returns.index.year).prod() - 1).rename_axis("year")
-
-    @property
-    def by_cost(self) -> pd.DataFrame:
-        """Net Sharpe ratio if the same trades had cost more or less."""
-        first = self.results[0]
-        books = {result.name: result.books for result in self.results} | {BENCHMARK: first.benchmark_books}
-        table = {}
-        for name, account in books.items():
-            gross, borrow, traded = account.daily[["gross", "borrow", "traded"]].to_numpy().T
-            table[name] = [metrics.sharpe(gross - borrow - bps / 1e4 * traded, *first.rates) for bps in COSTS_BPS]
-        return pd.DataFrame(table, pd.Index(COSTS_BPS, name="cost_bps"))
-
-    @property
-    def by_seed(self) -> pd.DataFrame:
-        columns = ["strategy", "seed", "net_sharpe", "gross_sharpe", "breakeven_bps"]
-        rows = [run.row | {"seed": seed} for entry in self.entries for seed, run in entry.seeds.items()]
-        return pd.DataFrame(rows, columns=columns)
-
-    @property
-    def intervals(self) -> pd.DataFrame:
-        rows = [
-            (entry.result.name, rival, *gap, standing(gap).removesuffix(" from").removesuffix(" than"))
-            for entry in self.entries
-            for rival, gap in entry.differences.items()
-        ]
-        return pd.DataFrame(rows, columns=["strategy", "against", "sharpe_difference", "low", "high", "verdict"])
+class Comparison(ComparisonResult):
+    """Several strategies beside the benchmark and their controls, with a verdict on each."""
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `compare` command writes."""
-        from clustertrader.reports.comparison_page import save_comparison
+        market = self.results[0].market
+        tables = {
+            "summary": self.summary,
+            "returns": self.returns.reset_index(),
+            "intervals": self.intervals,
+            "by_year": self.by_year.reset_index(),
+            "by_cost": self.by_cost.reset_index(),
+            "by_seed": self.by_seed,
+        }
+        with output_folder(folder, market, tables) as stage:
+            (stage / "run.toml").write_text(describe_run(market, **self.run_file), "utf-8")
+            if report:
+                sheets = [Sheet.of(result, result.notes) for result in self.results]
+                for position, page in enumerate(
+                    Workers(self.jobs or all_cores()).map(Sheet.html, sheets, "Tear sheets")
+                ):
+                    (stage / _sheet_name(position)).write_text(page, "utf-8")
+                (stage / "report.html").write_text(comparison_page(self), "utf-8")
 
-        save_comparison(self, folder, report=report)
+
+def comparison_page(comparison: ComparisonResult) -> str:
+    results = comparison.results
+    page = Page(comparison.title, describe_terms(results[0]), comparison.verdicts, comparison.notes)
+    page.links += [(f"Tear sheet of {result.name}", _sheet_name(position)) for position, result in enumerate(results)]
+    main = [*(result.name for result in results), BENCHMARK]
+    add_growth(page, comparison.returns[main])
+    page.section(
+        "All runs",
+        "A control is the same signal on groups that learn nothing from returns: sectors, a random draw, or one "
+        "cluster. Break-even is the cost at which a neutral book's profit, or a long book's lead, is gone.",
+    )
+    page.table(summary_table(comparison.summary))
+    if len(comparison.intervals):
+        page.section(
+            "Is the difference real?", "Net Sharpe ratio less the rival's, with a 95% block-bootstrap interval."
+        )
+        page.table(formatted(comparison.intervals, digits=2))
+
+    page.section("Costs and seeds", "A result that moves with the seed is partly the seed's.")
+    shown = [charts.lines("Net Sharpe against cost", comparison.by_cost, "Cost, bp of traded value", "Sharpe ratio")]
+    if len(comparison.by_seed):
+        seeds = comparison.by_seed.pivot(index="seed", columns="strategy", values="net_sharpe")
+        shown.append(
+            charts.bars("Net Sharpe by seed", seeds[[name for name in main if name in seeds]], "Seed", "Sharpe ratio")
+        )
+    page.charts(*shown)
+
+    by_year = comparison.by_year
+    page.section("Results by year", "Net returns. The first and last years may be partial.")
+    page.charts(charts.bars("Net return by year", by_year[main], "Year", "Return", ".0%"))
+    page.table(formatted(by_year.T.rename_axis("strategy").reset_index(), percent=by_year.index))
+    for result in results:
+        page.section(f"{result.name}: figures")
+        page.table(metrics_table(result))
+        add_holdings(page, result, f"{result.name}: trading and holdings")
+    return page.html()

@@ -7,8 +7,8 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering import markov
-from clustertrader.clustering.states import MarketStates
+from clustertrader.clustering.states import markov
+from clustertrader.clustering.states.model import MarketStates
 from clustertrader.market import Market
 from clustertrader.reports import charts
 from clustertrader.reports.outputs import output_folder

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from clustertrader.reports.result import Result
+from clustertrader.results.performance import Performance
 
 LABELS = {
     "total_return": ("Total return", "{:.2%}"),
@@ -20,7 +20,7 @@ LABELS = {
 }
 
 
-def metrics_table(result: Result) -> pd.DataFrame:
+def metrics_table(result: Performance) -> pd.DataFrame:
     figures = result.figures
     rows = [
         [label, *(style.format(figures[column][key]) for column in ("net", "gross", "benchmark"))]
@@ -32,7 +32,7 @@ def metrics_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["", "Net", "Gross", "Equal-weight benchmark"])
 
 
-def describe_terms(result: Result) -> str:
+def describe_terms(result: Performance) -> str:
     settings, dates = result.settings, result.returns.index
     costs = "the venue's costs" if settings["cost_bps"] is None else f"{settings['cost_bps']:.3g} bp a trade"
     return (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from clustertrader.reports.result import Result
+from clustertrader.results.performance import Performance
 
 MIN_SESSIONS = 5
 _TITLE_SLOT = "CLUSTERTRADER-TITLE"
@@ -28,8 +28,8 @@ class Sheet(NamedTuple):
     periods: int
 
     @classmethod
-    def of(cls, result: Result) -> "Sheet":
-        return cls(result.title, result.returns, result.notes, result.figures["net"]["alpha"], *result.rates)
+    def of(cls, result: Performance, notes: list[str]) -> "Sheet":
+        return cls(result.title, result.returns, notes, result.figures["net"]["alpha"], *result.rates)
 
     def html(self) -> str:
         obstacle = self._obstacle()

@@ -10,10 +10,10 @@ from clustertrader.errors import InputError
 from clustertrader.execution.panel import PanelBroker
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_text
-from clustertrader.reports.books import Books
 from clustertrader.reports.result import Result
-from clustertrader.runners.arena import Arena
-from clustertrader.runners.bookkeeper import Bookkeeper
+from clustertrader.results.statement import Statement
+from clustertrader.runners.experiment import Experiment
+from clustertrader.runners.journal_recorder import JournalRecorder
 from clustertrader.runners.run import Run, Settings
 from clustertrader.signals import EqualWeight
 from clustertrader.strategies import SignalStrategy
@@ -29,7 +29,7 @@ class ResultAnalyzer(bt.Analyzer):
     params = (("out", None),)
 
     def start(self) -> None:
-        self._keeper = None if isinstance(self.strategy, SignalStrategy) else Bookkeeper(self.strategy)
+        self._keeper = None if isinstance(self.strategy, SignalStrategy) else JournalRecorder(self.strategy)
         self._result: Result | None = None
 
     def notify_order(self, order: bt.Order) -> None:
@@ -44,19 +44,21 @@ class ResultAnalyzer(bt.Analyzer):
         strategy, keeper, self._keeper = self.strategy, self._keeper, None
         options: dict[str, Any] = {}
         if keeper:
-            market, journal, log = keeper.tape.market, keeper.journal, keeper.log
+            market, journal, log = keeper.cursor.market, keeper.journal, keeper.log
             name, spec, universe = type(strategy).__name__, None, Lookback()
         else:
-            market, journal, log = strategy.tape.market, strategy.desk.journal, strategy.decider.log
+            market, journal, log = strategy.cursor.market, strategy.desk.journal, strategy.decider.log
             run = Run.of(strategy.decider.signal, {})
             name, spec, universe, options = run.name, run.spec, strategy.decider.universe, strategy.options.get_params()
         if len(journal.sessions) < 2:
             return
-        books = Books(journal, market.tickers)
-        period: dict[str, Any] = {"start": to_text(books.days[0]), "end": to_text(books.days[-1])}
-        settings = Settings(**options | period | _terms(strategy.broker, books, market))
-        arena = Arena(market, [Run("benchmark", EqualWeight(), replace(settings, regime=False))], universe)
-        self._result = Result(name, arena.market, books, arena.benchmark(settings), log, arena.describe(settings), spec)
+        statement = Statement(journal, market.tickers)
+        period: dict[str, Any] = {"start": to_text(statement.days[0]), "end": to_text(statement.days[-1])}
+        settings = Settings(**options | period | _terms(strategy.broker, statement, market))
+        experiment = Experiment(market, [Run("benchmark", EqualWeight(), replace(settings, regime=False))], universe)
+        self._result = Result(
+            name, experiment.market, statement, experiment.benchmark(settings), log, experiment.describe(settings), spec
+        )
         if self.p.out is not None:
             self._result.save(self.p.out)
 
@@ -69,15 +71,15 @@ class ResultAnalyzer(bt.Analyzer):
         print(self.get_analysis())
 
 
-def _terms(broker: Any, books: Books, market: Market) -> dict[str, Any]:
+def _terms(broker: Any, statement: Statement, market: Market) -> dict[str, Any]:
     if isinstance(broker, PanelBroker):
         return {name: getattr(broker.p, name) for name in PanelBroker.SETTINGS}
     has_opens = market.open_values is not None and bool(np.any(np.abs(market.open_values - market.close_values) > 0))
     fill = "same-close" if getattr(broker.p, "coc", False) else "next-open" if has_opens else "next-close"
-    paid = books.account["fees"].sum() / (books.account["traded"].sum() or 1)
+    paid = statement.account["fees"].sum() / (statement.account["traded"].sum() or 1)
     return {
         "fill": fill,
         "cost_bps": round(max(1e4 * paid, 0.0), 6),
-        "cash": books.journal.opening_equity,
+        "cash": statement.journal.opening_equity,
         "broker": "backtrader",
     }

@@ -7,13 +7,14 @@ from typing import Any
 
 from clustertrader.clustering import ENGINES, make_engine
 from clustertrader.clustering.catalog import CONTROLS
-from clustertrader.clustering.clusterer import own_seed, set_seed
+from clustertrader.clustering.job import own_seed, set_seed
 from clustertrader.errors import InputError
 from clustertrader.market import Market
 from clustertrader.parallel import Workers
-from clustertrader.reports.comparison import BENCHMARK, Comparison, Entry
-from clustertrader.reports.outcome import Outcome
-from clustertrader.runners.arena import Arena
+from clustertrader.reports.comparison import Comparison
+from clustertrader.results.comparison import BENCHMARK, Entry
+from clustertrader.results.run_summary import RunSummary
+from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
 from clustertrader.signals import ClusterSignal, Signal
 
@@ -29,29 +30,29 @@ def compare(
     if not strategies or not isinstance(seeds, int) or not 1 <= seeds <= 1000:
         raise InputError("A comparison needs at least one strategy, and from 1 to 1000 seeds.")
     runs = _named_apart([Run.of(strategy, settings) for strategy in strategies])
-    arena, workers = Arena(market, runs), Workers(runs[0].settings.jobs)
+    experiment, workers = Experiment(market, runs), Workers(runs[0].settings.jobs)
     names = [name for name in CONTROLS if controls and (name != "sectors" or market.sectors is not None)]
     trials: list[tuple[int, str | int, Run]] = []
     for position, run in enumerate(runs):
         if isinstance(run.signal, ClusterSignal) and ENGINES.name_of(run.signal.engine) not in CONTROLS:
             trials += [(position, name, _control(run, run.signal, name)) for name in names]
             trials += [(position, offset, _reseeded(run, run.signal, offset)) for offset in range(1, seeds)]
-    arena.cluster([*runs, *(trial for *_, trial in trials)], workers)
+    experiment.cluster([*runs, *(trial for *_, trial in trials)], workers)
 
-    entries = [Entry(arena.result(run)) for run in runs]
-    outcomes = workers.map(arena.outcome, [trial for *_, trial in trials], "Controls and seeds")
+    entries = [Entry(experiment.result(run)) for run in runs]
+    outcomes = workers.map(experiment.outcome, [trial for *_, trial in trials], "Controls and seeds")
     for (position, key, trial), outcome in zip(trials, outcomes, strict=True):
         entry = entries[position]
         if isinstance(key, str):
             entry.controls[key] = outcome
         else:
             if not entry.seeds:
-                entry.seeds[trial.settings.seed - key] = Outcome.of(entry.result)
+                entry.seeds[trial.settings.seed - key] = RunSummary.of(entry.result)
             entry.seeds[trial.settings.seed] = outcome
     run_file = {
         "strategies": [strategy for strategy in strategies if isinstance(strategy, str)],
         "study": {"controls": controls, "seeds": seeds},
-        "settings": arena.describe(Run.of("equal-weight", settings).settings),
+        "settings": experiment.describe(Run.of("equal-weight", settings).settings),
     }
     return Comparison(entries, run_file, workers.jobs)
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import backtrader as bt
 
+from clustertrader.execution.cerebro.stock_feed import add_feeds
 from clustertrader.execution.journal import Journal
 from clustertrader.execution.panel import BasketBroker, PanelFeed
-from clustertrader.execution.stock_feed import add_feeds
 from clustertrader.market import Market
 from clustertrader.market.market import HALT_LIMIT
 from clustertrader.parameters import defaults_of

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.clustering import ENGINES, Leiden, make_engine
-from clustertrader.clustering.clusterer import Clusterer, map_windows, own_seed
+from clustertrader.clustering.job import ClusterJob, map_windows, own_seed
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.clustering.spectral import EmbeddingEngine
-from clustertrader.clustering.states import MarketStates
+from clustertrader.clustering.states.model import MarketStates
 from clustertrader.errors import InputError, some
 from clustertrader.market import Lookback, Market, Window
 from clustertrader.market.calendar import to_day, to_text
 from clustertrader.parallel import Workers
 from clustertrader.parameters import Count, checked
 from clustertrader.progress import progress_bar
-from clustertrader.reports.cluster_study import ClusterStudy, Snapshot, observe
-from clustertrader.reports.notes import market_notes
 from clustertrader.reports.state_study import StateStudy
+from clustertrader.results.cluster_study import ClusterStudy, Snapshot, observe
+from clustertrader.results.notes import market_notes
 from clustertrader.runners.run import Settings
 
 MIN_STOCKS = 4
@@ -58,12 +58,12 @@ def clusters(
 
     snapshots = {}
     for label, (lookback, rows) in plans.items():
-        task = partial(_snapshot, Clusterer(model, lookback, residuals), seed)
+        task = partial(_snapshot, ClusterJob(model, lookback, residuals), seed)
         # The last date is left for this process, which needs its details too.
         snapshots[label] = map_windows(task, market, rows[:-1], lookback, lookback, Workers(settings.jobs))
     windows = [Window(market, rows[-1], lookback) for lookback, rows in plans.values()]
     latest = [
-        observe(Clusterer(model, span, residuals), seed, w)
+        observe(ClusterJob(model, span, residuals), seed, w)
         for w, (span, _) in zip(windows, plans.values(), strict=True)
     ]
     for earlier, (snapshot, _) in zip(snapshots.values(), latest, strict=True):
@@ -72,8 +72,8 @@ def clusters(
     return ClusterStudy(name, market, residuals, snapshots, latest[0][1], notes)
 
 
-def _snapshot(clusterer: Clusterer, seed: int, window: Window) -> Snapshot:
-    return observe(clusterer, seed, window)[0]
+def _snapshot(cluster_job: ClusterJob, seed: int, window: Window) -> Snapshot:
+    return observe(cluster_job, seed, window)[0]
 
 
 def _usable(window: Window) -> int:
@@ -92,7 +92,7 @@ def _month_ends(market: Market, lookback: Lookback, start: str | None) -> list[i
         raise InputError(
             f"Too little history: no month end {'from the start ' * bool(start)}has {lookback} of prices before it. "
             f"They run from {to_text(market.days[0])} to {to_text(market.days[-1])}; "
-            "see --lookback-months and --whole-period."
+            "see `lookback_months=` and `whole_period=True`."
         )
     rows = [row for row in rows if _usable(Window(market, row, lookback)) >= MIN_STOCKS]
     if not rows:
@@ -108,7 +108,7 @@ def _whole_period(market: Market, start: str | None) -> tuple[Lookback, int]:
     usable = _usable(Window(market, rows[-1], lookback))
     if usable < MIN_STOCKS:
         raise InputError(
-            f"Too few stocks: {usable} have 95% of the period's closes, and {MIN_STOCKS} are needed. See --start."
+            f"Too few stocks: {usable} have 95% of the period's closes, and {MIN_STOCKS} are needed. See `start=`."
         )
     return lookback, int(rows[-1])
 
@@ -128,7 +128,7 @@ def states(
     """
     settings, model = Settings(start=start, end=end), MarketStates().set_params(**parameters)
     if market.sectors is None and model.variant == "guhr":
-        raise InputError("Guhr states need a sector table: pass --sectors, or use --variant pearson.")
+        raise InputError("Guhr states need a sector table: pass `sectors=`, or use `variant='pearson'`.")
     market = market if settings.end is None else market.until(settings.end)
     lookback, row = _whole_period(market, settings.start)
     window = Window(market, row, lookback)

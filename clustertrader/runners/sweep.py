@@ -12,11 +12,11 @@ from clustertrader.errors import InputError
 from clustertrader.market import Market
 from clustertrader.parallel import Workers
 from clustertrader.progress import with_progress
-from clustertrader.reports.notes import market_notes, survivorship
-from clustertrader.reports.outcome import Outcome
-from clustertrader.reports.sweep_report import Sweep
-from clustertrader.runners.arena import Arena
+from clustertrader.reports.sweep import Sweep
+from clustertrader.results.notes import market_notes, survivorship
+from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.dask_workers import dask_workers
+from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
 from clustertrader.runners.sweep_store import SweepStore
 from clustertrader.signals import ClusterSignal
@@ -52,19 +52,19 @@ def sweep(
     """
     axes = {key.replace("-", "_"): list(dict.fromkeys(parse_value(str(value)) for value in grid[key])) for key in grid}
     if not axes or not 0 < math.prod(map(len, axes.values())) <= MAX_RUNS:
-        raise InputError(f"A sweep needs a grid of 1 to {MAX_RUNS:,} points, as in --grid window=40,60,90.")
+        raise InputError(f"A sweep needs a grid of 1 to {MAX_RUNS:,} points, as in `grid={{'window': [40,60,90]}}`.")
     name, fixed = parse_spec(spec)
     shared = Run.of("equal-weight", settings).settings
     grid_points = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
     points = {format_spec(name, fixed | point): point for point in grid_points}
     runs, failures = _viable_runs(list(points), market, settings)
-    arena = Arena(market, runs)
-    store = SweepStore(out, arena)
+    experiment = Experiment(market, runs)
+    store = SweepStore(out, experiment)
     outcomes = {run.name: saved for run in runs if (saved := store.load(run))}
     resumed, waiting = len(outcomes), [run for run in runs if run.name not in outcomes]
 
     with dask_workers(scheduler) if scheduler else nullcontext(Workers(shared.jobs)) as workers:
-        for run, ending in with_progress(_endings(arena, waiting, workers), "Sweeping", len(waiting)):
+        for run, ending in with_progress(_endings(experiment, waiting, workers), "Sweeping", len(waiting)):
             if isinstance(ending, str):
                 failures[run.name] = ending
             else:
@@ -74,8 +74,8 @@ def sweep(
         raise InputError(f"Every run failed. The first: {next(iter(failures.values()))}")
 
     study = {"grid": {key: ["none" if value is None else value for value in values] for key, values in axes.items()}}
-    run_file = {"strategy": spec, "study": study, "settings": arena.describe(shared)}
-    period = arena.market.rows(arena.first_row, len(arena.market.days))
+    run_file = {"strategy": spec, "study": study, "settings": experiment.describe(shared)}
+    period = experiment.market.rows(experiment.first_row, len(experiment.market.days))
     notes = [*market_notes(market, runs[0].spec or "", shared.fill), survivorship(period.coverage())]
     return Sweep(spec, market, points, outcomes, failures, resumed, run_file, notes)
 
@@ -86,7 +86,7 @@ def _viable_runs(specs: list[str], market: Market, settings: dict[str, Any]) -> 
     for spec in specs:
         try:
             run = Run.of(spec, settings)
-            Arena(market, [run])
+            Experiment(market, [run])
             runs.append(run)
         except InputError as error:
             errors[spec] = error
@@ -99,23 +99,23 @@ def _describe(error: Exception) -> str:
     return str(error).rstrip(".") if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
-def _attempt(arena: Arena, run: Run) -> Outcome | str:
+def _attempt(experiment: Experiment, run: Run) -> RunSummary | str:
     try:
-        return arena.outcome(run)
+        return experiment.outcome(run)
     except Exception as error:  # users' signals may raise anything
         return _describe(error)
 
 
-def _endings(arena: Arena, runs: list[Run], workers: Workers) -> Iterator[tuple[Run, Outcome | str]]:
+def _endings(experiment: Experiment, runs: list[Run], workers: Workers) -> Iterator[tuple[Run, RunSummary | str]]:
     """Each run's outcome, or the reason why it has none. One clustering is in memory at a time."""
     groups: dict[str, list[Run]] = {}
     for run in runs:
-        groups.setdefault(run.signal.clusterer.key if isinstance(run.signal, ClusterSignal) else "", []).append(run)
+        groups.setdefault(run.signal.cluster_job.key if isinstance(run.signal, ClusterSignal) else "", []).append(run)
     for group in groups.values():
         unfinished = dict(enumerate(group))
         try:
-            arena.cluster(group, workers)
-            for position, ending in workers.as_finished(partial(_attempt, arena), group):
+            experiment.cluster(group, workers)
+            for position, ending in workers.as_finished(partial(_attempt, experiment), group):
                 yield unfinished.pop(position), ending
         except Exception as error:  # the engine failed, or took its worker down
             yield from ((run, _describe(error)) for run in unfinished.values())

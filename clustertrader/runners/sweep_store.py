@@ -11,8 +11,8 @@ import msgspec
 
 from clustertrader import __version__
 from clustertrader.files import fingerprint, staged_output
-from clustertrader.reports.outcome import Outcome
-from clustertrader.runners.arena import Arena
+from clustertrader.results.run_summary import RunSummary
+from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
 from clustertrader.signals import ClusterSignal
 
@@ -28,10 +28,12 @@ def _users_code(run: Run) -> list[str]:
 class SweepStore:
     """A file for each run, named by all that decides its outcome, so that a stale one is never taken."""
 
-    def __init__(self, out: str | PathLike[str] | None, arena: Arena) -> None:
+    def __init__(self, out: str | PathLike[str] | None, experiment: Experiment) -> None:
         self._folder = None if out is None else Path(out, "runs")
         self._ground = (
-            "" if out is None else repr((__version__, arena.market.digest(), arena.universe, arena.first_row))
+            ""
+            if out is None
+            else repr((__version__, experiment.market.digest(), experiment.universe, experiment.first_row))
         )
 
     def _name(self, run: Run) -> str:
@@ -43,13 +45,13 @@ class SweepStore:
         )
         return f"{hashlib.sha256(repr((identity, _users_code(run))).encode()).hexdigest()[:24]}.json"
 
-    def load(self, run: Run) -> Outcome | None:
+    def load(self, run: Run) -> RunSummary | None:
         if self._folder is not None:
             with suppress(FileNotFoundError, msgspec.DecodeError):
-                return msgspec.json.decode((self._folder / self._name(run)).read_bytes(), type=Outcome)
+                return msgspec.json.decode((self._folder / self._name(run)).read_bytes(), type=RunSummary)
         return None
 
-    def save(self, run: Run, outcome: Outcome) -> None:
+    def save(self, run: Run, outcome: RunSummary) -> None:
         if self._folder is not None:
             with staged_output(self._folder) as stage:
                 (stage / self._name(run)).write_bytes(msgspec.json.encode(outcome))

@@ -2,7 +2,7 @@
 
 from clustertrader.signals.basic import Contrarian, EqualWeight, FixedWeights
 from clustertrader.signals.catalog import SIGNALS, make_signal
-from clustertrader.signals.risk import ClusterRisk
+from clustertrader.signals.cluster_risk import ClusterRisk
 from clustertrader.signals.selection import Bottom, Selection, Top
 from clustertrader.signals.signal import ClusterSignal, Decision, Signal
 from clustertrader.signals.statarb import StatArb, StatArbCartea, StatArbSteady

@@ -7,7 +7,7 @@ from clustertrader.clustering import ENGINES, make_engine
 from clustertrader.errors import InputError
 from clustertrader.parameters import defaults_of, parameters_of, reject_unknown
 from clustertrader.registry import Registry
-from clustertrader.signals import basic, risk, selection, statarb
+from clustertrader.signals import basic, cluster_risk, selection, statarb
 from clustertrader.signals.signal import ClusterSignal, Signal
 from clustertrader.specs import parse_spec
 
@@ -23,7 +23,7 @@ SIGNALS = Registry(
         "statarb": statarb.StatArb,
         "statarb-cartea": statarb.StatArbCartea,
         "statarb-steady": statarb.StatArbSteady,
-        "cluster-risk": risk.ClusterRisk,
+        "cluster-risk": cluster_risk.ClusterRisk,
     },
 )
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clustertrader.clustering.clusterer import Clusterer
 from clustertrader.clustering.correlation import standardise
+from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.quality import mean_peer_correlation
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.market import Lookback, Window
@@ -32,8 +32,8 @@ class Selection(ClusterSignal):
         return Lookback(months=self.lookback_months)
 
     @property
-    def clusterer(self) -> Clusterer:
-        return Clusterer(self.engine, self.lookback, self.residuals)
+    def cluster_job(self) -> ClusterJob:
+        return ClusterJob(self.engine, self.lookback, self.residuals)
 
     @property
     def min_stocks(self) -> int:  # type: ignore[override]

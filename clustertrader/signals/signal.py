@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.clustering import make_engine
-from clustertrader.clustering.clusterer import Clusterer, own_seed
+from clustertrader.clustering.job import ClusterJob, own_seed
 from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Window
 from clustertrader.parameters import Configurable
@@ -94,7 +94,7 @@ class Signal(Configurable):
 
 @dataclass(kw_only=True)
 class ClusterSignal(Signal):
-    """A signal over clusters. Subclasses write `clusterer` and `weights_from`.
+    """A signal over clusters. Subclasses write `cluster_job` and `weights_from`.
 
     Keeping the two apart lets dates be clustered in parallel, and lets a sweep share the labels.
     """
@@ -110,8 +110,8 @@ class ClusterSignal(Signal):
         self.engine = make_engine(self.engine)
 
     @property
-    def clusterer(self) -> Clusterer:
-        return Clusterer(self.engine, self.lookback)
+    def cluster_job(self) -> ClusterJob:
+        return ClusterJob(self.engine, self.lookback)
 
     def weights_from(self, window: Window, labels: np.ndarray) -> np.ndarray:
         """Weights along `window.tickers`, from labels of shape partitions x stocks; -1 is left out."""
@@ -121,7 +121,7 @@ class ClusterSignal(Signal):
         return [(seed * self.partitions + offset) % 2**31 for offset in range(self.partitions)]
 
     def weights(self, window: Window) -> np.ndarray:
-        labels = self.clusterer.labels(window, self.seeds(own_seed(self.engine) or 0))
+        labels = self.cluster_job.labels(window, self.seeds(own_seed(self.engine) or 0))
         return self.weights_from(window, np.array(list(labels.values())))
 
     @property

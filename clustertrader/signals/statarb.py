@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from clustertrader.clustering.clusterer import Clusterer
+from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Window
@@ -48,8 +48,8 @@ class StatArb(ClusterSignal):
         return Lookback(days=self.window)
 
     @property
-    def clusterer(self) -> Clusterer:
-        return Clusterer(
+    def cluster_job(self) -> ClusterJob:
+        return ClusterJob(
             self.engine, self.lookback, self.residuals, self.components, self.correlation_days, self.count_days
         )
 

@@ -8,8 +8,8 @@ import msgspec
 from clustertrader.execution.plan import OrderRules
 from clustertrader.market.calendar import to_day, to_text
 from clustertrader.parameters import Configurable, NonNegative, Positive, Seed
+from clustertrader.portfolio.decider import Decider
 from clustertrader.signals import Signal
-from clustertrader.signals.decider import Decider
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,14 +7,14 @@ from typing import Any
 import backtrader as bt
 
 from clustertrader.errors import InputError
-from clustertrader.execution.back_broker import BackBrokerLedger
+from clustertrader.execution.cerebro.back_broker import BackBrokerLedger
+from clustertrader.execution.cerebro.cursor import BarCursor, FeedCursor
+from clustertrader.execution.cerebro.many_feeds import ManyFeedStrategy
 from clustertrader.execution.ledger import Desk, Terms
 from clustertrader.execution.panel import BasketBroker, PanelFeed
-from clustertrader.execution.tape import FeedTape, Tape
 from clustertrader.market.calendar import to_text
 from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.signals import Signal, make_signal
-from clustertrader.strategies.base import ManyFeedStrategy
 from clustertrader.strategies.options import StrategyOptions
 
 TABLES = ("sectors", "membership", "factors", "calendar", "index")
@@ -47,15 +47,15 @@ class SignalStrategy(ManyFeedStrategy):
         market = self.data.p.dataname if isinstance(self.data, PanelFeed) else self.p.market
         if market is None:
             tables = {name: getattr(self.p, name) for name in TABLES}
-            self.tape: Tape = FeedTape(self.datas, self.cerebro._dopreload, **tables)
+            self.cursor: BarCursor = FeedCursor(self.datas, self.cerebro._dopreload, **tables)
         else:
-            self.tape = Tape(market, self.datas)
+            self.cursor = BarCursor(market, self.datas)
         self.desk = self._open_desk()
         # No user's code runs in a runner's own Cerebro, and our brokers send no notices.
         self._unobserved = self.p.decider is not None and isinstance(self.broker, BasketBroker)
 
     def _open_desk(self) -> Desk:
-        broker, options, market = self.broker, self.options, self.tape.market
+        broker, options, market = self.broker, self.options, self.cursor.market
         if isinstance(broker, BasketBroker):
             return broker.connect(market, options.order_rules, self._begin_session)
         if not isinstance(broker, bt.brokers.BackBroker):
@@ -81,13 +81,13 @@ class SignalStrategy(ManyFeedStrategy):
             self._begin_session()
 
     def _begin_session(self) -> None:
-        tape = self.tape
-        tape.advance()
-        self.desk.begin_session(tape.day, tape.close, tape.opens)
-        while tape.behind:
+        cursor = self.cursor
+        cursor.advance()
+        self.desk.begin_session(cursor.day, cursor.close, cursor.opens)
+        while cursor.behind:
             self.desk.end_session()
-            tape.advance()
-            self.desk.begin_session(tape.day, tape.close, tape.opens)
+            cursor.advance()
+            self.desk.begin_session(cursor.day, cursor.close, cursor.opens)
         self._session_begun = True
 
     def _oncepost(self, stamp: float) -> None:
@@ -107,24 +107,24 @@ class SignalStrategy(ManyFeedStrategy):
     def next(self) -> None:
         if not self._session_begun:
             raise InputError(
-                f"A second bar came on {to_text(self.tape.day)}. The feeds must be daily, and stamp their "
+                f"A second bar came on {to_text(self.cursor.day)}. The feeds must be daily, and stamp their "
                 "bars at the same time of day (see backtrader's sessionend)."
             )
         self._session_begun = False
-        desk, tape, was_bankrupt = self.desk, self.tape, self.desk.journal.bankrupt
+        desk, cursor, was_bankrupt = self.desk, self.cursor, self.desk.journal.bankrupt
         if not was_bankrupt and self.broker.getvalue() > 0:
-            weights = self.decider.decide(tape.market, tape.row)
+            weights = self.decider.decide(cursor.market, cursor.row)
             if weights is not None:
                 desk.submit(weights)
         desk.end_session()
         if desk.journal.bankrupt and not was_bankrupt:
             if self.p.decider is None:  # a runner reports this in its result
-                warnings.warn(f"Bankrupt on {to_text(self.tape.day)}: the run ends there.", stacklevel=1)
+                warnings.warn(f"Bankrupt on {to_text(self.cursor.day)}: the run ends there.", stacklevel=1)
             if not self.cerebro._dooptimize:  # it would also stop the runs that follow
                 self.cerebro.runstop()
 
     def stop(self) -> None:
         if self._timer is not None:
             self.cerebro._pretimers.remove(self._timer)  # Cerebro keeps timers from one run to the next
-        if self.decider.previous is None and self.tape.row >= 0:
-            self.decider.first_row(self.tape.market)  # raises the reason why nothing was ever traded
+        if self.decider.previous is None and self.cursor.row >= 0:
+            self.decider.first_row(self.cursor.market)  # raises the reason why nothing was ever traded

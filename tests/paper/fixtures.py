@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
-from clustertrader.execution.paper import wall_clock
 from clustertrader.market.calendar import schedule_around, to_dates, to_day
+from clustertrader.paper import wall_clock
 from tests.paper.fake_alpaca import KEY, SECRET, FakeAlpaca
 from tests.paper.openapi import Specs
 

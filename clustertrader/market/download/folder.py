@@ -81,7 +81,7 @@ class Folder:
 
 
 def _not_ours(path: Path) -> InputError:
-    return InputError(f"{path} was not saved by `download`, or is damaged. Move it, or choose another --out.")
+    return InputError(f"{path} was not saved by `download`, or is damaged. Move it, or choose another `out=`.")
 
 
 def _strategy_for(close: pd.DataFrame) -> str:

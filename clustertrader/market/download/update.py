@@ -50,18 +50,18 @@ def download(
     symbols = _symbols(tickers)
     first, last = (None if date is None else pd.Timestamp(to_day(date), unit="D") for date in (start, end))
     if first is not None and first > (last or now().tz_localize(None)):
-        raise InputError(f"--start {first:%Y-%m-%d} is after {'--end' if last else 'today'}.")
+        raise InputError(f"`start=` {first:%Y-%m-%d} is after {'`end=`' if last else 'today'}.")
     import_extra("yfinance", "download")
     path = Path(out).expanduser()
     with _workspace(path) as resume:
         folder = Folder(path)
         if not (symbols or sp500 or folder.histories):
-            raise InputError("Name some tickers, or pass --sp500.")
+            raise InputError("Name some tickers, or pass `sp500=True`.")
         # Saved history is never shortened, at either end.
         first = min(filter(None, (first, folder.start)), default=pd.Timestamp(DEFAULT_START))
         last = max([last, *(history.index[-1] for history in folder.histories.values())]) if last else None
         if last and last < first:
-            raise InputError(f"--end is before {DEFAULT_START}, the default start. Pass --start too.")
+            raise InputError(f"`end=` is before {DEFAULT_START}, the default start. Pass `start=` too.")
         roles = ["sectors", "membership"] * (sp500 or "membership" in folder.roles) + ["factors"] * factors
         tables, notes = _fetch_tables(folder, roles)
         members, former = _members(tables, first, last)
@@ -76,7 +76,7 @@ def download(
                     check_former_member(history, former[symbol], first)
                 history = history.loc[:last]
                 if history.empty:
-                    raise FetchError("Yahoo's prices begin after --end")
+                    raise FetchError("Yahoo's prices begin after `end=`")
                 histories[symbol] = updated(histories[symbol], history) if symbol in histories else history
             except FetchError as error:
                 failures[symbol] = error

@@ -31,7 +31,7 @@ def adjusted_prices(table: Table, frames: dict[str, pd.DataFrame]) -> Prices:
     for ticker in lacking.index[(lacking > 2) & (lacking > 0.1 * adjusted.count())][:1]:
         raise table.error(
             f"{ticker} has a close but no adjusted close on {lacking[ticker]} days, and the two cannot be joined. "
-            "Complete the adjusted close, or choose the other with --columns close=NAME."
+            "Complete the adjusted close, or choose the other with `columns={'close': NAME}`."
         )
     unadjusted = raw.drop(columns=adjusted.columns, errors="ignore")
     close = pd.concat([adjusted, unadjusted], axis=1).sort_index(axis=1)
@@ -50,5 +50,5 @@ def opens_alone(table: Table, frames: dict[str, pd.DataFrame], layout: Layout) -
         return Prices(adjusted_prices(table, frames).open if "close" in frames else frames["open"], None)
     column = next(iter(layout.fields.values()))[0][1]
     if layout.kind != "wide" and ("close" not in frames or "close" in plain_name(table.headers[column])):
-        raise table.error("has closes but no opens. Name them with --columns open=NAME.")
+        raise table.error("has closes but no opens. Name them with `columns={'open': NAME}`.")
     return Prices(frames["close"], None)

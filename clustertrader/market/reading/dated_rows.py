@@ -27,7 +27,7 @@ def open_dated(source: Source, role: str, options: ReadOptions) -> tuple[Table, 
     times = read_dates(table, [column], options, daily=True)[:, 0]
     dated = ~np.isnat(times)
     if not dated.any():
-        raise table.error("holds no dates. Name the date column with --columns date=NAME.", column=column)
+        raise table.error("holds no dates. Name the date column with `columns={'date': NAME}`.", column=column)
     if table.unit == "line" and dated.sum() > 1:
         last = np.flatnonzero(dated)[-1]
         others = np.delete(texts_of(table.cells.iloc[last]), column)

@@ -54,7 +54,7 @@ def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily:
         text = texts[position]
         garbled = re.fullmatch(r"\d[\d\W]{5,}", text)
         if DATE.fullmatch(text) or garbled or not (daily or _STILL_OPEN.fullmatch(text)):
-            raise refuse(position, "is not a date, or not in the order of the others (--date-order).")
+            raise refuse(position, "is not a date, or not in the order of the others (`date_order=`).")
     return times[codes].reshape(len(columns), -1).T
 
 
@@ -122,7 +122,7 @@ def _choose_order(readings: dict[str, np.ndarray], daily: bool, refuse: Refusal)
         if daily and len(known[order]) > 12 and set(known[order].day) == {1}:
             return order  # monthly rows, which are refused as such
     for position in np.flatnonzero((readings["mdy"] != readings["dmy"]) & ~np.isnat(readings["mdy"]))[:1]:
-        raise refuse(position, "could be day first or month first. Pass --date-order dmy or mdy.")
+        raise refuse(position, "could be day first or month first. Pass `date_order='dmy'` or mdy.")
     return "mdy"
 
 

@@ -18,7 +18,9 @@ def read_factors(source: Source, options: ReadOptions) -> pd.DataFrame:
     found_all = {"Mkt-RF": options.find("market", table.names), **found, "RF": options.find("risk_free", table.names)}
     columns = {factor: column for factor, column in found_all.items() if column is not None}
     if "Mkt-RF" not in columns:
-        raise table.error(f"has no 'Mkt-RF' column. It has: {table.listing()}. Name it with --columns market=NAME.")
+        raise table.error(
+            f"has no 'Mkt-RF' column. It has: {table.listing()}. Name it with `columns={{'market': NAME}}`."
+        )
     values = read_numbers(table, list(columns.values()), options, percent=True)
     for row, column in np.argwhere(np.isinf(values))[:1]:
         raise table.error("a return must be finite.", row, list(columns.values())[column])
@@ -30,7 +32,7 @@ def read_factors(source: Source, options: ReadOptions) -> pd.DataFrame:
         if conflicts.any() and options.duplicates == "error":
             row = int(np.argmax(conflicts))
             cause = f"{days[row]} appears twice with different values."
-            raise table.error(f"{cause} Remove the duplicate, or pass --duplicates first or last.", row)
+            raise table.error(f"{cause} Remove the duplicate, or pass `duplicates='first'` or last.", row)
         frame = frame[~index.duplicated("first" if options.duplicates == "first" else "last")]
     frame = frame.sort_index()
     check_daily(table.source, frame.index.to_numpy("datetime64[D]"), "factors")

@@ -62,13 +62,13 @@ def find_layout(
         found = {"close": value} if plain[value] in ("0", "value") else {}
     if found and (ticker is not None or not _are_tickers(found, names, plain, options)):
         if not (_CLOSES & found.keys() or role == "opens"):
-            raise table.error(f"has no close. It has: {table.listing()}. Name it with --columns close=NAME.")
+            raise table.error(f"has no close. It has: {table.listing()}. Name it with `columns={{'close': NAME}}`.")
         fields = {field: [(instrument, column)] for field, column in found.items()}
         return Layout("one instrument" if ticker is None else "long", fields, ticker)
 
     field = "open" if role == "opens" else "close"
     if ticker is not None or (worded and dates_repeat):
-        advice = f"Name the columns with --columns ticker=NAME,{field}=NAME."
+        advice = f"Name the columns with `columns={{'ticker': NAME, '{field}': NAME}}`."
         raise table.error(f"looks like a row per date and ticker, with the columns {table.listing()}. {advice}")
     for column in worded:
         log.info("%s: the column '%s' holds no numbers and was skipped.", table.source, names[column])
@@ -83,7 +83,7 @@ def find_layout(
     ):
         raise table.error(
             f"the columns ({', '.join(names[i] for i in columns)}) look like the fields of one instrument, "
-            "under names we do not know. Name them with --columns close=NAME,open=NAME."
+            "under names we do not know. Name them with `columns={'close': NAME, 'open': NAME}`."
         )
     return Layout("wide", {"close": [(names[i], i) for i in columns]})
 
@@ -151,7 +151,7 @@ def _by_field(table: Table, labels: dict[int, tuple[str, ...]], role: str, optio
     found = [_find_fields(names, options) for names in levels]
     level = max((0, 1), key=lambda level: (len(found[level]), "close" in found[level], -len(levels[level])))
     if not (_CLOSES & found[level].keys() or (role == "opens" and found[level])):
-        raise table.error("neither header row names a close. Name it with --columns close=NAME.")
+        raise table.error("neither header row names a close. Name it with `columns={'close': NAME}`.")
     fields = {
         field: [(label[1 - level], i) for i, label in labels.items() if label[level] == levels[level][position]]
         for field, position in found[level].items()

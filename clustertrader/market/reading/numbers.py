@@ -108,16 +108,16 @@ def _read_decorated(
         marked = pc.and_(fits["."], matches(text, "[.,]" if european else ","))
         grouped = not european and pc.any(matches(text, r"^\d{3}$")).as_py()  # as in 987 and 1,024
         if pc.any(marked).as_py() and not grouped:
-            raise refuse(marked, "may hold a decimal mark or a thousands separator. Pass --decimal . or ,")
+            raise refuse(marked, "may hold a decimal mark or a thousands separator. Pass `decimal='.'` or ,")
     decimal = decimal or ("," if votes[","] > votes["."] else ".")
     wrong = pc.invert(pc.or_(missing, fits[decimal]))
     if refuse and pc.any(wrong).as_py():
         cell = pc.index(wrong, True).as_py()
         if only[_OTHER_MARK[decimal]][cell].as_py():
-            raise refuse(wrong, f"does not use '{decimal}' as its decimal mark, as the rest do (--decimal).")
+            raise refuse(wrong, f"does not use '{decimal}' as its decimal mark, as the rest do (`decimal=`).")
         if text[cell].as_py().endswith("%"):
             raise refuse(wrong, "is a percentage. Prices are needed, not returns.")
-        raise refuse(wrong, "is not a number. Correct or empty the cell, or name the right columns with --columns.")
+        raise refuse(wrong, "is not a number. Correct or empty the cell, or name the right columns with `columns=`.")
     text = pc.replace_substring(pc.replace_substring(text, _OTHER_MARK[decimal], ""), decimal, ".")
     values = _floats(text, pc.invert(fits[decimal]))
     return np.where(pc.ends_with(raw, "%").to_numpy(), values / 100, values) if percent else values

@@ -55,7 +55,7 @@ class ReadOptions(Configurable):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        reject_unknown(self.columns, COLUMN_NAMES, "role in --columns")
+        reject_unknown(self.columns, COLUMN_NAMES, "role in `columns=`")
 
     def find(self, role: str, headers: list[str]) -> int | None:
         """The position of the header that plays `role`: the user's choice, else a name we know."""

@@ -92,7 +92,7 @@ def _checked(table: Table, values: np.ndarray, columns: list[int], options: Read
         raise table.error(cause, row, columns[column])
     if options.nonpositive == "error":
         cause = f"a price of {values[row, column]:g} is impossible (prices must be positive and finite)."
-        raise table.error(f"{cause} To treat such cells as gaps, pass --nonpositive missing.", row, columns[column])
+        raise table.error(f"{cause} To treat such cells as gaps, pass `nonpositive='missing'`.", row, columns[column])
     return np.where(impossible, np.nan, values)
 
 
@@ -129,10 +129,10 @@ def _arrange(
     if len(conflicts) and options.duplicates == "error":
         cell = cells[conflicts[0]]
         day, ticker = divmod(cell, shape[1])
-        advice = "Remove the duplicate, or pass --duplicates first or last."
+        advice = "Remove the duplicate, or pass `duplicates='first'` or last."
         if len(conflicts) > max(0.4 * len(cells), 3):
             advice += (
-                " Most dates repeat: rows must be daily, not intraday, and many stocks need --columns ticker=NAME."
+                " Most dates repeat: rows must be daily, not intraday, and many stocks need `columns={'ticker': NAME}`."
             )
         both = f"{numbers[conflicts[0]]:.10g} and {grid.take(cell):.10g}"
         row = np.nonzero(given)[0][conflicts[0]]

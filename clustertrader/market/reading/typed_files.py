@@ -77,7 +77,7 @@ class Workbook:
         ]
         if len(tables) > 1:
             titles = ", ".join(sheet.title for sheet in tables)
-            raise InputError(f"{self.path} has several sheets with tables ({titles}). Choose one with --sheet.")
+            raise InputError(f"{self.path} has several sheets with tables ({titles}). Choose one with `sheet=`.")
         return (tables or book.worksheets)[0]
 
     def body(self, header_line: int, width: int, ticker_column: int | None) -> tuple[pd.DataFrame, dict[int, int]]:

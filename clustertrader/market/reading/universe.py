@@ -20,7 +20,7 @@ def _open(
     source: Source, role: str, needed: str, tickers: pd.Index, options: ReadOptions
 ) -> tuple[Table, np.ndarray, int]:
     """The rows that have a ticker, their tickers as the prices spell them, and the `needed` column."""
-    advice = f"Name them with --columns ticker=NAME,{needed}=NAME."
+    advice = f"Name them with `columns={{'ticker': NAME, '{needed}': NAME}}`."
 
     def find_header(rows: Rows) -> Header | str:
         found = [options.find_all([needed, "ticker"], row) for row in rows]
@@ -52,7 +52,7 @@ def _refuse_unmatched(
         raise table.error(
             f"matches only {len(tickers) - len(unmatched)} of the {len(tickers)} tickers that have prices. "
             f"It has {', '.join(others[:3]) or 'none'}; the prices have {', '.join(unmatched[:3])}. "
-            "Correct the tickers, or pass --allow-unmatched."
+            "Correct the tickers, or pass `allow_unmatched=True`."
         )
 
 
@@ -79,7 +79,7 @@ def read_sectors(source: Source | Mapping[str, str], tickers: pd.Index, options:
             about[ticker] = found
         elif earlier[0] != found[0] and options.duplicates == "error":
             cause = f"{ticker} is in two sectors, {earlier[0]} and {found[0]}."
-            raise table.error(f"{cause} Remove one, or pass --duplicates first or last.", row)
+            raise table.error(f"{cause} Remove one, or pass `duplicates='first'` or last.", row)
     _refuse_unmatched(table, written[known], tickers, len(tickers) / 2, options)
     rows = [about.get(ticker, ("Unknown", "")) for ticker in tickers]
     return pd.DataFrame(rows, tickers, ["sector", "name"], dtype=object)
@@ -92,7 +92,7 @@ def read_membership(source: Source, tickers: pd.Index, options: ReadOptions) -> 
     table, written, start = _open(source, "membership", "start", tickers, options)
     end = options.find("end", table.names)
     if end is None:
-        raise table.error("has no end date column. Name it with --columns end=NAME; blank means still a member.")
+        raise table.error("has no end date column. Name it with `columns={'end': NAME}`; blank means still a member.")
     spans = zip(written, texts_of(table.column(start)), texts_of(table.column(end)), strict=True)
     is_span = [
         name in tickers or any(DATE.fullmatch(t) or SERIAL.fullmatch(t) for t in texts) for name, *texts in spans

@@ -1,0 +1,99 @@
+"""The commands that fetch data and look at it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from clustertrader.cli import options
+from clustertrader.errors import InputError
+
+SHOWN = 15
+
+
+@contextmanager
+def _reader_remarks() -> Iterator[list[logging.LogRecord]]:
+    from logging.handlers import BufferingHandler
+
+    from clustertrader.market.reading.options import log
+
+    handler, level = BufferingHandler(capacity=10**9), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@click.command()
+@options.data_options
+@click.option("--to", type=options.PATH, metavar="FILE.parquet", help="Save the closes, a column per ticker.")
+def check(to: Path | None, **given: Any) -> None:
+    """Show what was read from your files, and what looks wrong."""
+    from clustertrader.cli.console import say, show_notes, show_table
+    from clustertrader.cli.inputs import Inputs
+    from clustertrader.files import staged_output
+    from clustertrader.market import checks
+    from clustertrader.market.summary import describe
+    from clustertrader.reports.tables import formatted
+
+    if to and to.suffix.lower() not in (".parquet", ".pq"):
+        raise InputError(f"--to saves a Parquet file, so {to} should end in .parquet.")
+    with _reader_remarks() as remarks:
+        market = Inputs(given).market
+    if to:
+        with staged_output(to.parent, market.input_paths) as stage:
+            market.close.to_parquet(stage / to.name)
+    say(*describe(market))
+    warnings = [remark for remark in remarks if remark.levelno > logging.INFO]
+    others = [remark for remark in remarks if remark.levelno <= logging.INFO]
+    show_notes(remark.getMessage() for remark in warnings + others[-SHOWN:])
+    suspects = checks.suspect_prices(market)
+    is_split = suspects["kind"] == "unadjusted split"
+    for title, table in (
+        ("Gaps", checks.gaps(market)),
+        (f"Stale runs of {checks.STALE_RUN} or more sessions", checks.stale_runs(market)),
+        ("Suspected unadjusted splits", suspects[is_split]),
+        ("Other suspect prices", suspects[~is_split]),
+    ):
+        if "move" in table:
+            table = table.sort_values("move", key=lambda move: (1 + move).combine(1 / (1 + move), max), ascending=False)
+        say(f"{title}: {len(table) or 'none'}" + f", the largest {SHOWN} shown" * (len(table) > SHOWN), bold=True)
+        if len(table):
+            show_table(formatted(table.head(SHOWN), percent=["move"]), text_columns=table.shape[1] - 1)
+    if to:
+        say(f"Saved the closes in {to}.")
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[TICKER]...")
+@click.option("--tickers", metavar="FILE|A,B,..", help="A list of tickers, or a file that holds one.")
+@click.option("--sp500", is_flag=True, help="The S&P 500's present and former members, with sectors and membership.")
+@click.option("--start", metavar="DATE", help="The first date.  [default: 2005-01-01, or the first one saved]")
+@options.end_option
+@click.option("--factors/--no-factors", default=True, help="Fetch the daily Fama-French factors too.")
+@click.option("--out", type=options.PATH, default="data", show_default=True, help="The folder to fill or update.")
+def download(names: tuple[str, ...], tickers: str | None, out: Path, **given: Any) -> None:
+    """Fetch adjusted prices from Yahoo, and write a run.toml for them.
+
+    Repeat the command to resume it, or to bring the folder up to date.
+    """
+    from clustertrader.cli.console import say, show_notes
+    from clustertrader.market.download import download as fetch
+    from clustertrader.market.download.histories import list_failures
+    from clustertrader.market.reading import read_ticker_list
+
+    wanted = " ".join(names).replace(",", " ").split() + (read_ticker_list(tickers) if tickers else [])
+    done = fetch(wanted, out, **given)
+    say(*list_failures(done.failed).splitlines())
+    show_notes(done.notes)
+    say(f"{out} holds prices for {len(done.tickers)} tickers; {len(done.failed)} failed.", bold=True)
+    say(f"Next: clustertrader backtest --config {done.config}")
+
+
+COMMANDS = [check, download]

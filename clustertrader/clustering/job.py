@@ -1,0 +1,147 @@
+"""The pure step from a window to cluster labels, and computing it ahead for many dates."""
+
+import copy
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, number_by_size
+from clustertrader.clustering.residuals import ResidualModel, residual_returns
+from clustertrader.errors import InputError
+from clustertrader.market import Lookback, Market, Window
+from clustertrader.parallel import Output, Workers, one_thread
+
+LabelsByDay = dict[int, dict[int, np.ndarray]]
+"""Day, then seed, to a label for each of that day's eligible stocks."""
+
+CHUNKS = 80
+SEED_NAMES = ("seed", "random_state")
+
+
+@dataclass(frozen=True)
+class ClusterJob:
+    """Everything but the seed and the prices that decides a day's clusters."""
+
+    engine: Any
+    lookback: Lookback
+    residuals: ResidualModel = "raw"
+    components: int = 1
+    correlation_days: int | None = None
+    count_days: int | None = None
+
+    @property
+    def key(self) -> str:
+        """Equal for jobs that give the same labels."""
+        engine = {
+            # An array's or a table's repr hides most of it.
+            name: value if isinstance(value, int | float | str | None) else id(value)
+            for name, value in vars(self.engine).items()
+            if name not in SEED_NAMES and not name.endswith("_")
+        }
+        return repr((type(self.engine), vars(self) | {"engine": engine}))
+
+    def sample(self, window: Window) -> Sample:
+        """The engine's input: the residuals of the stocks that are not stale."""
+        live, sectors = ~window.stale, window.sector_codes
+        returns = residual_returns(window, self.residuals, self.components)
+        return Sample(
+            returns[-(self.correlation_days or 0) :],
+            window.tickers.to_numpy()[live],
+            None if sectors is None else sectors[live],
+            returns[-self.count_days :] if self.count_days else None,
+        )
+
+    def labels(self, window: Window, seeds: Sequence[int]) -> dict[int, np.ndarray]:
+        """For each seed, a label per eligible stock: -1 for those left out."""
+        return self.fit(window, seeds)[0]
+
+    def fit(self, window: Window, seeds: Sequence[int]) -> tuple[dict[int, np.ndarray], Any]:
+        """The labels, and a copy of the engine that holds what it learnt."""
+        live, engine = ~window.stale, copy.copy(self.engine)
+        labels = np.full((len(seeds), len(live)), UNCLUSTERED, dtype="int16")
+        if live.sum() < 3:
+            labels[:, live] = 0
+            return dict(zip(seeds, labels, strict=True)), engine
+        with one_thread():
+            sample = self.sample(window)
+            try:
+                if type(engine).fit is Engine.fit:
+                    found = engine.cluster_seeds(sample, seeds)
+                else:
+                    engines = [copy.deepcopy(engine) for _ in seeds]  # so that no date can learn from another
+                    found = [_fit_foreign(*pair, sample, window) for pair in zip(engines, seeds, strict=True)]
+                    engine = engines[0]
+            except InputError as error:
+                raise InputError(f"On {window.date:%Y-%m-%d}: {error}") from error
+        for row, numbers in zip(labels, found, strict=True):
+            if np.shape(numbers) != (sample.stocks,):
+                raise InputError(
+                    f"{type(engine).__name__} gave labels of shape {np.shape(numbers)} for {sample.stocks} "
+                    "stocks. An engine gets days x stocks and labels the columns."
+                )
+            row[live] = number_by_size(numbers)
+        return dict(zip(seeds, labels, strict=True)), engine
+
+    def label_rows(
+        self, market: Market, universe: Lookback, rows: Sequence[int], seeds: Sequence[int], workers: Workers
+    ) -> LabelsByDay:
+        """Labels for many decision dates, in parallel. No date depends on another."""
+        found = map_windows(partial(self.labels, seeds=seeds), market, rows, self.lookback, universe, workers)
+        return dict(zip(market.days[list(rows)].tolist(), found, strict=True))
+
+
+def map_windows(
+    task: Callable[[Window], Output],
+    market: Market,
+    rows: Sequence[int],
+    lookback: Lookback,
+    universe: Lookback,
+    workers: Workers,
+) -> list[Output]:
+    """`task` of the window at each of `rows`, in order."""
+    market, chunks = market.without_opens(), []
+    for chunk in filter(len, np.array_split(np.asarray(rows), CHUNKS)):
+        # A worker gets only its dates' history, and the year before it, from which a calendar is inferred.
+        history = universe.rows(market, chunk[0])
+        first = 0 if history is None else max(history[0] - 260, 0)
+        chunks.append((market.rows(first, chunk[-1] + 1), (chunk - first).tolist()))
+    done = workers.map(partial(_map_chunk, task, lookback, universe), chunks, "Clustering")
+    return [output for chunk_outputs in done for output in chunk_outputs]
+
+
+def _map_chunk(
+    task: Callable[[Window], Output], lookback: Lookback, universe: Lookback, chunk: tuple[Market, list[int]]
+) -> list[Output]:
+    market, rows = chunk
+    return [task(Window(market, row, lookback, universe)) for row in rows]
+
+
+def _fit_foreign(engine: Any, seed: int, sample: Sample, window: Window) -> Any:
+    """Run a user's estimator, which knows only `fit` and `labels_`."""
+    set_seed(engine, seed)
+    dates = window.dates[-len(sample.returns) :]
+    returns = pd.DataFrame(sample.returns, dates, pd.Index(sample.tickers), copy=True)
+    if "sectors" in inspect.signature(engine.fit).parameters:
+        engine.fit(returns, sectors=None if window.sectors is None else window.sectors[~window.stale])
+    else:
+        engine.fit(returns)
+    if not hasattr(engine, "labels_"):
+        raise InputError(f"{type(engine).__name__}.fit() must set labels_, with one label per stock.")
+    return engine.labels_
+
+
+def own_seed(engine: Any) -> int | None:
+    """A seed set on the engine itself, which outranks the run's."""
+    seeds = (getattr(engine, name, None) for name in SEED_NAMES)
+    return next((seed for seed in seeds if isinstance(seed, int)), None)
+
+
+def set_seed(engine: Any, seed: int | None) -> None:
+    for name in SEED_NAMES:
+        if hasattr(engine, name):
+            setattr(engine, name, seed)

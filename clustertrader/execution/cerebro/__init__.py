@@ -1,0 +1,1 @@
+"""Every use of backtrader's internals, which is why its version is pinned."""

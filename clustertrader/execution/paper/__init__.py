@@ -1,1 +1,0 @@
-"""Accounts that outlive a run: the account file, the simulated venue and Alpaca's paper venue."""

@@ -1,0 +1,44 @@
+"""The steps of a cycle on Alpaca's paper venue."""
+
+from typing import Any
+
+from clustertrader.market.calendar import to_text
+from clustertrader.paper.cycle import Cycle
+from clustertrader.paper.order_manager import OrderManager
+from clustertrader.paper.setup import Setup
+from clustertrader.paper.store import STRATEGY, AccountFile
+from clustertrader.paper.sub_account import Plan, SubAccount
+from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
+
+WAIT_SECONDS = 120.0
+MEMORY = f"{STRATEGY} memory"
+
+
+def reconciled(file: AccountFile, setup: Setup, api: AlpacaApi | None = None, tickers: Any = ()) -> SubAccount:
+    sub_account = SubAccount(file, api or AlpacaApi(setup.url, setup.data_url), setup.settings["cash"])
+    sub_account.reconcile(tickers)
+    return sub_account
+
+
+def work_plan(sub_account: SubAccount, setup: Setup, wait: float, decided: bool = False) -> Cycle:
+    """Go on with the journalled plan, if it has anything left."""
+    cycle = Cycle(to_text(sub_account.file.last_day() or 0), decided, notes=sub_account.notes, calendar=CALENDAR)
+    plan = sub_account.state.plan
+    if plan and not plan.done:
+        manager = OrderManager(sub_account, plan, setup.settings["whole_shares"])
+        manager.work(wait)
+        cycle.sent, cycle.waiting, cycle.finished = manager.sent, manager.waiting, plan.done
+    sub_account.save()
+    return cycle
+
+
+def flatten_alpaca(file: AccountFile, setup: Setup, wait: float) -> Cycle:
+    sub_account = reconciled(file, setup)
+    state, plan = sub_account.state, sub_account.state.plan
+    if plan is None or plan.done or "flat" not in plan.name:
+        state.flattenings += 1
+        earlier = plan.prices if plan else {}
+        prices = {order.ticker: earlier.get(order.ticker, 1.0) for order in file.live_orders()} | state.marks
+        name = f"{to_text(sub_account.today)}-flat{state.flattenings}"
+        state.plan = Plan(name, sub_account.today, dict.fromkeys(prices, 0.0), prices)
+    return work_plan(sub_account, setup, wait)

@@ -1,0 +1,73 @@
+"""What every cycle shares: Cerebro over the sessions since the last run, and the account of what it did."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from clustertrader.execution.panel import BasketBroker
+from clustertrader.market import Lookback, Market
+from clustertrader.paper.records import Order
+from clustertrader.portfolio.decider import Decider
+from clustertrader.runners.event_loop import run_cerebro
+from clustertrader.runners.run import Run
+from clustertrader.signals.signal import Decision
+
+NEVER = 10**9
+
+
+@dataclass
+class Cycle:
+    """What one run did or, in a dry run, would do."""
+
+    date: str
+    """The last session that the account has seen."""
+    decided: bool
+    sent: list[Order] = field(default_factory=list)
+    waiting: dict[str, float] = field(default_factory=dict)
+    """Shares that a later run will order, once other orders have filled."""
+    finished: bool = True
+    """False while the venue has open orders, or shares are waiting."""
+    notes: list[str] = field(default_factory=list)
+    calendar: str | None = None
+
+    @property
+    def orders(self) -> pd.DataFrame:
+        return order_table(self.sent)
+
+
+def order_table(orders: list[Order]) -> pd.DataFrame:
+    table = pd.DataFrame(orders, columns=Order._fields)
+    return table[["ticker", "status", "shares", "filled", "id", "reason"]].astype({"shares": float, "filled": float})
+
+
+class ResumedDecider:
+    """A decider with the account's memory, which decides nothing before `first_day`."""
+
+    def __init__(self, decider: Decider, memory: dict[str, Any] | None, tickers: pd.Index, first_day: int) -> None:
+        self._decider, self._tickers, self._first_day = decider, tickers, first_day
+        decider.previous = None if memory is None else Decision.from_json(memory, tickers)
+
+    def decide(self, market: Market, row: int) -> Any:
+        return self._decider.decide(market, row) if market.days[row] >= self._first_day else None
+
+    @property
+    def memory(self) -> dict[str, Any] | None:
+        previous = self._decider.previous
+        return None if previous is None else previous.to_json(self._tickers)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._decider, name)
+
+
+def entering_decider(run: Run, market: Market, entered: bool, universe: Lookback | None = None) -> Decider:
+    """An account that has not `entered` does so on the market's last session, or learns why it cannot."""
+    decider = run.settings.decider(run.signal, start=int(market.days[-1]), universe=universe)
+    if not entered:
+        decider.first_row(market, exactly=True)
+    return decider
+
+
+def run_since(broker: BasketBroker, run: Run, market: Market, decider: Any, last_day: int | None) -> None:
+    row = int(market.days.searchsorted(market.days[-1] if last_day is None else last_day))
+    run_cerebro(broker, market, decider, run.settings, row)

@@ -1,0 +1,164 @@
+"""Where an account's prices come from, and whether they are fit to trade on."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.errors import InputError, some
+from clustertrader.market import Lookback, Market, load_market, synthetic_market
+from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_day, to_text
+from clustertrader.market.market import HALT_LIMIT
+from clustertrader.market.reading import as_priced
+from clustertrader.paper import wall_clock
+from clustertrader.paper.guards import NotNow, check_last_bar, last_finished_session
+from clustertrader.paper.setup import Setup
+from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
+from clustertrader.reports.run_file import PATH_KEYS, read_run_file
+
+MEMBER_LIST_SECONDS = 7 * 86_400
+"""Alpaca needs only the index's members from a download, and they change slowly."""
+
+
+def remember_sources(setup: Setup, data: Mapping[str, Any], tickers: Sequence[str], sp500: bool) -> None:
+    """A new source of prices replaces the old one. Other tables stay until they are given again."""
+    has_prices = "prices" in data or "synthetic" in data
+    if has_prices + bool(tickers) + sp500 > 1:
+        raise InputError("Give only one of `prices=`, `tickers=` and `sp500=True`.")
+    if has_prices or tickers or sp500:
+        setup.data = {key: value for key, value in setup.data.items() if key not in ("prices", "opens", "synthetic")}
+        setup.tickers, setup.sp500 = list(tickers), sp500
+    for key, value in data.items():
+        if key in PATH_KEYS:
+            if not isinstance(value, str | PathLike):
+                raise InputError(f"An account can remember only a path for '{key}'. Pass tables as a Market.")
+            path = Path(value).expanduser().absolute()  # cron starts in another folder
+            value = str(path if key != "index" or path.exists() else value)
+        setup.data[key] = value
+
+
+def check_full(market: Market) -> None:
+    if market.thin[-1]:
+        raise NotNow(f"The bars of {to_text(market.days[-1])} are unfinished: most stocks have no price yet.")
+
+
+class Prices:
+    """With `scratch`, a download leaves nothing behind."""
+
+    def __init__(self, setup: Setup, account: Path, scratch: bool) -> None:
+        self._setup, self._scratch = setup, scratch
+        self._folder = account.with_name(f"{account.name}.prices")
+        self._downloaded = False
+        self.notes: list[str] = []
+
+    def load(self, *, update: bool = True) -> Market:
+        setup = self._setup
+        data = dict(setup.data)
+        recipe = data.pop("synthetic", None)
+        if "prices" in data:
+            return load_market(**data)
+        if recipe is not None:
+            return synthetic_market(**recipe)
+        if not (setup.tickers or setup.sp500):
+            raise InputError("The account has no source of prices. Pass `prices=`, `tickers=` or `sp500=True`.")
+        self._downloaded = True
+        with self._download_folder() as folder:
+            config = folder / "run.toml"
+            if update or not config.exists():
+                config = self._download(folder)
+            found = {key: value for key, value in read_run_file(config).data.items() if key != "factors"}
+            market = load_market(**found | data)
+        unwanted = (
+            ~market.tickers.isin(as_priced(setup.tickers, market.tickers)) if setup.tickers else np.zeros(1, bool)
+        )
+        if unwanted.any() and not unwanted.all():  # the folder keeps tickers that were asked for earlier
+            return self._rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index)
+        return market
+
+    def _download(self, folder: Path) -> Path:
+        from clustertrader.market.download import download
+
+        worked_before = (folder / "run.toml").exists()
+        try:
+            done = download(self._setup.tickers or None, out=folder, sp500=self._setup.sp500, factors=False)
+        except InputError as error:
+            if not worked_before:
+                raise
+            raise NotNow(str(error)) from error
+        if done.failed:
+            self.notes.append(f"These could not be downloaded: {some(sorted(done.failed))}.")
+        return Path(done.config)
+
+    @contextmanager
+    def _download_folder(self) -> Iterator[Path]:
+        if not self._scratch:
+            yield self._folder
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch, "prices")
+            yield shutil.copytree(self._folder, folder) if self._folder.is_dir() else folder
+
+    def finished(self, market: Market, as_of: Any) -> Market:
+        """The market up to the session to trade on: that of `as_of`, or else the last that is over."""
+        moment, last = wall_clock.now(), int(market.days[-1])
+        if as_of is not None:
+            day, replayed = to_day(as_of), market.until(as_of)
+            if day > last or 0 <= to_day(moment) - replayed.days[-1] <= 1:
+                calendar = calendar_of(market)
+                sessions = schedule_around(calendar, day).index
+                due = min(int(sessions[sessions <= day][-1]), last_finished_session(calendar, moment))
+                check_last_bar(int(replayed.days[-1]), due)
+            return replayed
+        calendar = calendar_of(market)
+        finished = last_finished_session(calendar, moment)
+        if self._downloaded and last > finished:  # a download during the session brings its first hours
+            market = market.until(to_text(finished))
+        check_last_bar(int(market.days[-1]), finished)
+        check_full(market)
+        source = market.sources.get("prices")
+        if source and source.is_file() and calendar != WEEKDAYS:
+            saved = pd.Timestamp(source.stat().st_mtime, unit="s", tz="UTC")
+            if saved < schedule_around(calendar, finished)["close"][finished]:
+                raise NotNow(f"The bar of {to_text(finished)} is unfinished: {source} was saved before the close.")
+        return market
+
+    def from_alpaca(self, api: AlpacaApi, history: Lookback, first: int, last: int) -> Market:
+        """Alpaca's bars, enough to decide on any day from `first`. Files give only the tickers and the tables."""
+        setup, described = self._setup, None
+        tickers, index = setup.tickers, setup.data.get("index")
+        if not tickers:
+            config = self._folder / "run.toml"
+            fresh = config.exists() and time.time() - config.stat().st_mtime < MEMBER_LIST_SECONDS
+            described = self.load(update=not fresh)
+            tickers = described.tickers[(described.close_values[-HALT_LIMIT:] > 0).any(axis=0)].tolist()
+            index = described.index_ticker
+        start = first - int(1.5 * history.days) - 31 * history.months - 45
+        close, opens = api.bars([*tickers, *([index] if index else [])], start, last)
+        if missing := sorted(set(tickers) - set(close.columns)):
+            self.notes.append(f"Alpaca has no bars for {some(missing)}.")
+        if index not in close.columns and (index or setup.data.get("index")):
+            self.notes.append("The index is not among Alpaca's bars, so the mean of the stocks stands in for it.")
+        index = index if index in close.columns else None
+        if described is not None:
+            return self._rebuilt(described, close, opens, index, CALENDAR)
+        return load_market(**setup.data | {"prices": close, "opens": opens, "index": index, "calendar": CALENDAR})
+
+    @staticmethod
+    def _rebuilt(market: Market, close: Any, opens: Any, index: Any, calendar: str | None = None) -> Market:
+        """Other prices under the same tables."""
+        sectors = None if market.sectors is None else market.sectors.to_dict()
+        tables = sectors, market.membership, market.factors
+        return load_market(
+            close, opens, *tables, index=index, calendar=calendar or market.calendar, allow_unmatched=True
+        )
+
+
+def calendar_of(market: Market) -> str:
+    return market.calendar or infer_calendar(market.days)

@@ -1,0 +1,1 @@
+"""The places where paper orders are filled."""

@@ -1,0 +1,1 @@
+"""What runs found, as numbers and sentences. Nothing here draws or writes a file."""

@@ -1,0 +1,111 @@
+"""Tables drawn from an account's journal."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.execution.journal import Fills, Journal
+from clustertrader.market.calendar import to_dates
+
+BATCH_ROWS = 500_000
+_SCALARS = ["equity", "cash", "fees", "borrow", "traded", "deposits"]
+
+
+class Statement:
+    def __init__(self, journal: Journal, tickers: pd.Index) -> None:
+        self.journal, self.tickers = journal, tickers
+        self.days = np.array([session.day for session in journal.sessions])
+
+    @cached_property
+    def account(self) -> pd.DataFrame:
+        """Equity, cash and each session's flows, in money, from the first decision on."""
+        return pd.DataFrame(self._scalars.T, to_dates(self.days), _SCALARS)
+
+    @cached_property
+    def _scalars(self) -> np.ndarray:
+        return np.array(list(zip(*self.journal.sessions, strict=True))[1 : 1 + len(_SCALARS)])
+
+    @cached_property
+    def daily(self) -> pd.DataFrame:
+        """`net` and `gross` returns, and `borrow` and `traded` over equity, from the day after the first decision.
+
+        Gross is net with the day's fees and borrow added back.
+        """
+        equity, _, *flows = self._scalars.copy()
+        equity[0] = self.journal.opening_equity
+        for flow in flows[:3]:
+            flow[1] += flow[0]  # an entry at the first close belongs to the first return
+        fees, borrow, traded, deposits = (flow[1:] for flow in flows)
+        base = equity[:-1] + deposits
+        net = equity[1:] / base - 1
+        columns = {"net": net, "gross": net + (fees + borrow) / base, "borrow": borrow / base, "traded": traded / base}
+        return pd.DataFrame(columns, to_dates(self.days[1:]))
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        return pd.DataFrame(np.array([s.shares for s in self.journal.sessions]), self.account.index, self.tickers)
+
+    @property
+    def trades(self) -> pd.DataFrame:
+        return self._trades(self.journal.fills)
+
+    def trade_batches(self) -> Iterator[pd.DataFrame]:
+        """`trades` in at least one part. Whole, a long daily run's would take several times its journal's memory."""
+        fills, step = self.journal.fills, max(1, BATCH_ROWS // len(self.tickers))
+        return (self._trades(fills[first : first + step]) for first in range(0, len(fills) or 1, step))
+
+    def _trades(self, baskets: list[Fills]) -> pd.DataFrame:
+        columns = [np.flatnonzero(basket.sizes) for basket in baskets]
+        counts = [len(traded) for traded in columns]
+
+        def gather(name: str) -> np.ndarray:
+            parts = (getattr(basket, name)[traded] for basket, traded in zip(baskets, columns, strict=True))
+            return np.concatenate([np.empty(0), *parts])
+
+        settled = np.repeat(np.array([basket.settlement for basket in baskets], int), counts)
+        return pd.DataFrame(
+            {
+                "date": to_dates(np.repeat([basket.day for basket in baskets], counts)),
+                "ticker": pd.Categorical.from_codes(np.concatenate([np.empty(0, int), *columns]), self.tickers),
+                "shares": gather("sizes"),
+                "price": gather("prices"),
+                "fee": gather("fee_amounts"),
+                "kind": pd.Categorical.from_codes(settled, ["trade", "delisting"]),
+            }
+        )
+
+    @cached_property
+    def profit_by_stock(self) -> pd.DataFrame:
+        """In money, for each stock ever held, best first. With interest on cash, `net` sums to the gain in equity."""
+        journal, last = self.journal, self.journal.sessions[-1]
+        gross, (fees, shorts) = last.shares * last.marks, np.zeros((2, len(self.tickers)))
+        held = np.zeros(len(self.tickers), bool)
+        for basket in journal.fills:
+            gross -= basket.sizes * basket.prices
+            fees += basket.fee_amounts
+            held |= basket.sizes != 0
+        for session in journal.sessions[:-1]:
+            shorts -= np.minimum(session.shares, 0) * session.marks
+        borrow = shorts * journal.borrow_rate + journal.broker_interest
+        columns = {"gross": gross, "fees": fees, "borrow": borrow, "net": gross - fees - borrow}
+        table = pd.DataFrame(columns, self.tickers.rename("ticker"))
+        return table[held].sort_values("net", ascending=False, kind="stable")
+
+    def effects(self, days: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What single stocks added to single days' returns, before costs; NaN where not held or traded."""
+        sessions = self.journal.sessions
+        baskets: dict[int, list[int]] = {}
+        for position, basket in enumerate(self.journal.fills):
+            baskets.setdefault(basket.day, []).append(position)
+        effects = np.full(len(days), np.nan)
+        for item, (row, column) in enumerate(zip(self.days.searchsorted(days), columns, strict=True)):
+            if 0 < row < len(sessions):
+                before, after = sessions[row - 1], sessions[row]
+                if before.shares[column] or after.shares[column]:
+                    fills = [self.journal.fills[position] for position in baskets.get(after.day, [])]
+                    paid = sum(basket.sizes[column] * basket.prices[column] for basket in fills)
+                    gain = after.shares[column] * after.marks[column] - before.shares[column] * before.marks[column]
+                    effects[item] = (gain - paid) / before.equity
+        return effects
