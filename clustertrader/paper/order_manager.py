@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from clustertrader.errors import InputError
+from clustertrader.paper import wall_clock
 from clustertrader.paper.records import UNSENT, Order
 from clustertrader.paper.rounds import MIN_ORDER_VALUE, Book, Round, cash_needed, next_round
 from clustertrader.paper.rows import along, by_ticker
 from clustertrader.paper.sub_account import Plan, SubAccount
-from clustertrader.paper.venues import alpaca_api, wall_clock
+from clustertrader.paper.venues import alpaca_api
 from clustertrader.paper.venues.alpaca_api import Refused, symbol_of
 
 POLL_SECONDS = 2.0

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from clustertrader.market.calendar import schedule_around, to_day
+from clustertrader.paper import wall_clock
 from clustertrader.paper.cycle import Cycle
 from clustertrader.paper.guards import BAR_DELAY, NotNow
-from clustertrader.paper.venues import alpaca_api, wall_clock
+from clustertrader.paper.venues import alpaca_api
 
 RETRY = pd.Timedelta(minutes=10)
 AFTER_OPEN = pd.Timedelta(minutes=1)
