@@ -49,7 +49,8 @@ class Market:
         options: ReadOptions | None = None,
     ) -> None:
         self.options = options = options or ReadOptions()
-        closes, opens = read_prices(close, options)
+        prices = read_prices(close, options)
+        closes, opens = prices.close, prices.open
         if open is not None:
             opens = read_prices(open, options, "opens").close
         self.index: pd.Series | None = None

@@ -3,6 +3,7 @@
 from clustertrader.market.reading.adjustment import Prices
 from clustertrader.market.reading.cells import as_priced, ticker_key
 from clustertrader.market.reading.factors import read_factors
+from clustertrader.market.reading.field_tables import read_field
 from clustertrader.market.reading.options import ReadOptions, Source
 from clustertrader.market.reading.prices import read_prices
 from clustertrader.market.reading.universe import read_membership, read_sectors, read_ticker_list
@@ -13,6 +14,7 @@ __all__ = [
     "Source",
     "as_priced",
     "read_factors",
+    "read_field",
     "read_membership",
     "read_prices",
     "read_sectors",

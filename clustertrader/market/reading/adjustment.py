@@ -1,6 +1,6 @@
 """From a table's raw and adjusted fields to closes and opens on one basis."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -9,11 +9,14 @@ from clustertrader.market.reading.options import log, plain_name
 from clustertrader.market.reading.table import Table
 
 
-class Prices(NamedTuple):
+@dataclass(frozen=True)
+class Prices:
     """Frames with ascending dates and sorted tickers."""
 
     close: pd.DataFrame
     open: pd.DataFrame | None
+    fields: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The other fields that the price file holds, each shaped like `close`."""
 
 
 def adjusted_prices(table: Table, frames: dict[str, pd.DataFrame]) -> Prices:
