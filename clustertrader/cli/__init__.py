@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from clustertrader import __version__
-from clustertrader.cli import backtesting, catalog, data, paper, studies
+from clustertrader.cli import backtesting, catalog, data, download, paper, studies
 from clustertrader.cli.advice import as_options
 from clustertrader.errors import InputError
 
@@ -34,6 +34,6 @@ def main() -> None:
     sys.path.append(os.getcwd())  # so that module:Class finds a user's file here
 
 
-for module in (backtesting, catalog, data, paper, studies):
+for module in (backtesting, catalog, data, download, paper, studies):
     for command in module.COMMANDS:
         main.add_command(command)
