@@ -8,13 +8,13 @@ from clustertrader.clustering.graphs import graph_of, seeded_igraph
 from clustertrader.reports import charts
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import formatted
-from clustertrader.results.cluster_study import BREAK_Z, ClusterStudy
+from clustertrader.results.cluster_study import BREAK_Z, ClusterStudyResult
 
 NEIGHBOURS = 4
 SHOWN_COMPONENTS = 30
 
 
-def clusters_page(study: ClusterStudy) -> str:
+def clusters_page(study: ClusterStudyResult) -> str:
     returns = "raw returns" if study.residuals == "raw" else f"{study.residuals} residuals"
     page = Page(study.title, f"On {returns}; look-back: {', '.join(study.snapshots)}", study.findings, study.notes)
     if len(study.main) > 1:
@@ -25,7 +25,7 @@ def clusters_page(study: ClusterStudy) -> str:
     return page.html()
 
 
-def _add_history(page: Page, study: ClusterStudy) -> None:
+def _add_history(page: Page, study: ClusterStudyResult) -> None:
     history = study.history
 
     def by_lookback(column: str) -> pd.DataFrame:
@@ -73,7 +73,7 @@ def _add_history(page: Page, study: ClusterStudy) -> None:
         page.table(formatted(study.spectral_step, digits=4))
 
 
-def _add_network(page: Page, study: ClusterStudy) -> None:
+def _add_network(page: Page, study: ClusterStudyResult) -> None:
     shares, tickers = study.co_clustering.to_numpy(), study.co_clustering.index
     # Among equals, as within one date's cluster, a seeded draw picks the neighbours.
     nearest = np.argsort(np.random.default_rng(0).random(len(shares), "float32") * 1e-4 - shares, axis=1)[
@@ -113,7 +113,7 @@ def _add_network(page: Page, study: ClusterStudy) -> None:
         page.table(formatted(study.cross_sector.head(15), percent=["cross_sector_share", "most_connected_share"]))
 
 
-def _add_structure(page: Page, study: ClusterStudy) -> None:
+def _add_structure(page: Page, study: ClusterStudyResult) -> None:
     scores, members = study.detail.scores, study.members
     page.section(
         f"Structure on {study.labels['date'].iloc[-1]:%Y-%m-%d}", "Eigenvalues above the band are more than noise."
@@ -139,7 +139,7 @@ def _add_structure(page: Page, study: ClusterStudy) -> None:
     page.charts(_dendrogram(study))
 
 
-def _dendrogram(study: ClusterStudy) -> charts.Chart:
+def _dendrogram(study: ClusterStudyResult) -> charts.Chart:
     from scipy.cluster.hierarchy import dendrogram, linkage
 
     tree = dendrogram(linkage(study.distances, "ward"), no_plot=True, distance_sort=True)
@@ -157,7 +157,7 @@ def _dendrogram(study: ClusterStudy) -> charts.Chart:
     return charts.chart("Dendrogram", traces, *axes, height=420, showlegend=False, xaxis={"showticklabels": False})
 
 
-def _add_members(page: Page, study: ClusterStudy) -> None:
+def _add_members(page: Page, study: ClusterStudyResult) -> None:
     members = study.members
     page.section("The clusters", "A silhouette near 1 sits well inside its cluster; one below 0 is nearer another.")
     colours = [charts.COLOURS[(cluster - 1) % len(charts.COLOURS)] for cluster in members["cluster"]]

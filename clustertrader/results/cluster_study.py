@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +54,7 @@ def observe(cluster_job: ClusterJob, seed: int, window: Window) -> tuple[Snapsho
 
 
 @dataclass(repr=False)
-class ClusterStudy:
+class ClusterStudyResult:
     engine: str
     market: Market
     residuals: str
@@ -180,22 +179,6 @@ class ClusterStudy:
     def confusion(self) -> pd.DataFrame | None:
         """On the last date: stocks by cluster and sector."""
         return pd.crosstab(self.members["cluster"], self.members["sector"]) if "sector" in self.members else None
-
-    def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
-        """Write the files that the `clusters` command writes."""
-        from clustertrader.reports.clusters_page import clusters_page
-        from clustertrader.reports.outputs import output_folder
-
-        tables = {"labels": self.labels, "history": self.history, "members": self.members}
-        for lookback, snapshots in list(self.snapshots.items())[1:]:
-            tables[f"labels_{lookback.replace(' ', '_')}"] = self._labels(snapshots)
-        if self.confusion is not None:
-            tables |= {"cross_sector": self.cross_sector, "confusion": self.confusion.reset_index()}
-        if len(self.spectral_step):
-            tables["spectral_step"] = self.spectral_step
-        with output_folder(folder, self.market, tables) as stage:
-            if report:
-                (stage / "report.html").write_text(clusters_page(self), "utf-8")
 
     @property
     def findings(self) -> list[str]:

@@ -18,8 +18,9 @@ from clustertrader.market.calendar import to_day, to_text
 from clustertrader.parallel import Workers
 from clustertrader.parameters import Count, checked
 from clustertrader.progress import progress_bar
+from clustertrader.reports.cluster_study import ClusterStudy
 from clustertrader.reports.state_study import StateStudy
-from clustertrader.results.cluster_study import ClusterStudy, Snapshot, observe
+from clustertrader.results.cluster_study import Snapshot, observe
 from clustertrader.results.notes import market_notes
 from clustertrader.runners.run import Settings
 
