@@ -34,14 +34,20 @@ def describe_result(result: RunResult) -> list[str]:
     ]
 
 
-def backtest_page(result: RunResult) -> str:
+def backtest_overview(result: RunResult) -> Page:
+    page = Page(result.title, describe_terms(result), describe_result(result), result.notes)
+    page.table(metrics_table(result), sortable=False)
+    return page
+
+
+def backtest_page(result: RunResult) -> Page:
     page = Page(result.title, describe_terms(result), describe_result(result), result.notes)
     page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
     add_growth(page, result.returns.rename(columns=str.capitalize))
     page.section("Figures", "Gross is net with fees and borrow added back. The benchmark pays the same costs.")
-    page.table(metrics_table(result))
+    page.table(metrics_table(result), sortable=False)
     add_holdings(page, result, "Trading and holdings")
-    return page.html()
+    return page
 
 
 def add_growth(page: Page, returns: pd.DataFrame) -> None:

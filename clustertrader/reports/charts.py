@@ -1,22 +1,43 @@
 """Plotly figures as plain data. Plotly reads markup in any text, so every label is escaped here."""
 
+import re
+import textwrap
 from html import escape
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then others.
 COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#6b6b6b", "#b8ad00"),
     *("#7b3294", "#8c510a", "#1b1b1b", "#a6d96a", "#f4a582", "#35978f", "#c51b7d", "#80659d", "#9e9e9e"),
 )
+STANDING_COLOURS = {"Net": COLOURS[0], "Gross": COLOURS[5], "Equal weight": COLOURS[6]}
+NAME_WIDTH = 38  # characters of a legend entry that fit a phone
 
 
 class Chart(NamedTuple):
     title: str
     traces: list[dict[str, Any]]
     layout: dict[str, Any]
+    least_width: int = 0
+    """In pixels. On a narrower screen the chart scrolls sideways."""
+
+    def figure(self) -> "Figure":
+        """The chart on its own, for a notebook."""
+        from plotly.graph_objects import Figure
+
+        own = {
+            "title": {"text": plain(self.title)},
+            "template": "none",
+            "height": self.layout["height"] + 90,
+            "margin": self.layout["margin"] | {"t": 56},
+        }
+        return Figure(self.traces, self.layout | own)
 
 
 def plain(values: Any, digits: int = 5) -> Any:
@@ -31,12 +52,23 @@ def plain(values: Any, digits: int = 5) -> Any:
     return array.tolist() if array.dtype.kind in "iub" else [plain(str(value)) for value in array]
 
 
+def wrapped(name: object) -> str:
+    """A name in lines short enough for a legend or an axis, broken between a SPEC's keys where it can be."""
+    rows = [""]
+    for word in re.split(r"(?<=[ ,:])", str(name)):
+        for piece in textwrap.wrap(word, NAME_WIDTH, drop_whitespace=False):
+            if len(rows[-1] + piece) > NAME_WIDTH:
+                rows.append("")
+            rows[-1] += piece
+    return "<br>".join(map(plain, rows))
+
+
 def trace(name: object, x: Any, y: Any, text: Any = None, **style: Any) -> dict[str, Any]:
     hover = {} if text is None else {"hovertext": plain(text), "hoverinfo": "text"}
     return {
         "type": "scatter",
-        "mode": "lines",
-        "name": plain(str(name)),
+        **({} if "type" in style else {"mode": "lines"}),
+        "name": wrapped(name),
         "x": plain(x),
         "y": plain(y),
         **hover,
@@ -53,29 +85,62 @@ def chart(
         | layout.pop(name, {})
         for name, text in (("xaxis", x_title), ("yaxis", y_title))
     }
-    legend = {"orientation": "h", "y": 1.01, "yanchor": "bottom"} if len(traces) < 7 else {}
-    common = {"height": height, "margin": {"t": 16, "r": 16, "b": 40, "l": 50}, "colorway": COLOURS, "legend": legend}
+    common = {
+        "height": height,
+        "colorway": COLOURS,
+        "hoverlabel": {"namelength": -1},
+        # The toolbar has the top margin to itself, and the legend the bottom.
+        "margin": {"t": 28, "r": 16, "b": 40, "l": 50},
+        "legend": {
+            "orientation": "h",
+            "xref": "container",
+            "x": 0,
+            "yref": "container",
+            "y": 0,
+            "traceorder": "normal",
+        },
+    }
     return Chart(title, traces, common | axes | layout)
 
 
+def _number_axis(style: str) -> dict[str, Any]:
+    """Ticks take the digits that they need. Hover has enough to tell a small figure from zero."""
+    if style.endswith("%"):
+        return {"tickformat": ",.3~%", "hoverformat": ",.2%"}
+    return {"tickformat": style, "hoverformat": style or ",.4~f"}
+
+
+def _index_axis(index: pd.Index) -> dict[str, Any]:
+    if not isinstance(index, pd.DatetimeIndex):
+        return {}
+    days = (
+        {"tickvals": plain(index[::2]), "tickformat": "%Y-%m-%d"} if len(index) < 8 else {}
+    )  # plotly would show hours
+    return {"hoverformat": "%a %Y-%m-%d", **days}
+
+
 def lines(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: str = "", **layout: Any) -> Chart:
-    """A line for each column, over the index. `style` is a d3 number format, such as ".0%"."""
+    """A line for each column, over the index, with the first on top. `style` is a d3 number format, such as "%"."""
     mode = "lines" if len(frame) > 12 else "lines+markers"
     traces = [trace(name, frame.index, column, mode=mode, line={"width": 1.6}) for name, column in frame.items()]
-    y_axis = {"tickformat": style} | layout.pop("yaxis", {})
-    return chart(title, traces, x_title, y_title, yaxis=y_axis, hovermode="x unified", **layout)
+    if len(traces) > 1:
+        traces[0]["zorder"] = 1
+    x_axis = _index_axis(frame.index) | layout.pop("xaxis", {})
+    y_axis = _number_axis(style) | layout.pop("yaxis", {})
+    return chart(title, traces, x_title, y_title, xaxis=x_axis, yaxis=y_axis, hovermode="x unified", **layout)
 
 
 def areas(title: str, frame: pd.DataFrame, y_title: str) -> Chart:
     """Shares stacked over time."""
     traces = [trace(name, frame.index, column, stackgroup="all", line={"width": 0}) for name, column in frame.items()]
-    return chart(title, traces, "Date", y_title, yaxis={"tickformat": ".0%"})
+    x_axis = _index_axis(frame.index)
+    return chart(title, traces, "Date", y_title, xaxis=x_axis, yaxis=_number_axis("%"), hovermode="x unified")
 
 
 def bars(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: str = "") -> Chart:
     """A group of bars for each row."""
     traces = [trace(name, frame.index, column, type="bar") for name, column in frame.items()]
-    return chart(title, traces, x_title, y_title, xaxis={"type": "category"}, yaxis={"tickformat": style})
+    return chart(title, traces, x_title, y_title, xaxis={"type": "category"}, yaxis=_number_axis(style))
 
 
 def heatmap(
@@ -101,4 +166,6 @@ def heatmap(
         cells["texttemplate"] = "%{z:.2f}" if frame.to_numpy().dtype.kind == "f" else "%{z}"
         cells["textfont"] = {"size": 10}
     axis = {"type": "category", "showticklabels": max(frame.shape) <= 60}
-    return chart(title, [cells], x_title, y_title, height=height, xaxis=axis, yaxis=axis | {"autorange": "reversed"})
+    drawn = chart(title, [cells], x_title, y_title, height=height, xaxis=axis, yaxis=axis | {"autorange": "reversed"})
+    label_width = 7 * max(len(str(label)) for label in frame.index) if axis["showticklabels"] else 0
+    return drawn._replace(least_width=label_width + 130 + min(36 * frame.shape[1], 340))

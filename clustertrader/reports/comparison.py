@@ -5,6 +5,7 @@ from os import PathLike
 from clustertrader.parallel import Workers, all_cores
 from clustertrader.reports import charts
 from clustertrader.reports.backtest_page import add_growth, add_holdings
+from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
@@ -17,8 +18,16 @@ def _sheet_name(position: int) -> str:
     return f"tearsheet-{position + 1}.html" if position else "tearsheet.html"
 
 
-class Comparison(ComparisonResult):
+class Comparison(ComparisonResult, Displayed):
     """Several strategies beside the benchmark and their controls, with a verdict on each."""
+
+    def overview(self) -> Page:
+        page = Page(self.title, describe_terms(self.results[0]), self.verdicts, self.notes)
+        page.table(summary_table(self.summary))
+        return page
+
+    def page(self) -> Page:
+        return comparison_page(self)
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `compare` command writes."""
@@ -39,10 +48,10 @@ class Comparison(ComparisonResult):
                     Workers(self.jobs or all_cores()).map(Sheet.html, sheets, "Tear sheets")
                 ):
                     (stage / _sheet_name(position)).write_text(page, "utf-8")
-                (stage / "report.html").write_text(comparison_page(self), "utf-8")
+                (stage / "report.html").write_text(self.page().html(), "utf-8")
 
 
-def comparison_page(comparison: ComparisonResult) -> str:
+def comparison_page(comparison: ComparisonResult) -> Page:
     results = comparison.results
     page = Page(comparison.title, describe_terms(results[0]), comparison.verdicts, comparison.notes)
     page.links += [(f"Tear sheet of {result.name}", _sheet_name(position)) for position, result in enumerate(results)]
@@ -77,4 +86,4 @@ def comparison_page(comparison: ComparisonResult) -> str:
         page.section(f"{result.name}: figures")
         page.table(metrics_table(result))
         add_holdings(page, result, f"{result.name}: trading and holdings")
-    return page.html()
+    return page

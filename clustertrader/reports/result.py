@@ -5,14 +5,27 @@ from os import PathLike
 from pathlib import Path
 
 from clustertrader.files import staged_output, write_parquet
+from clustertrader.reports.backtest_page import backtest_overview, backtest_page
+from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
+from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
 from clustertrader.reports.tearsheet import Sheet
 from clustertrader.results.result import RunResult
 
 
-class Result(RunResult):
+class Result(RunResult, Displayed):
     """A strategy's run beside the equal-weight benchmark."""
+
+    def overview(self) -> Page:
+        return backtest_overview(self)
+
+    def page(self) -> Page:
+        return backtest_page(self)
+
+    def summary(self) -> Page:
+        """The findings, the figures and the notes. It prints as text, and displays in a notebook."""
+        return self.overview()
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `backtest` command writes."""
@@ -29,10 +42,8 @@ class Result(RunResult):
             (stage / "metrics.json").write_text(json.dumps(self.metrics, indent=2, allow_nan=False), "utf-8")
             (stage / "run.toml").write_text(describe_run(self.market, self.settings, strategy=self.spec), "utf-8")
             if report:
-                from clustertrader.reports.backtest_page import backtest_page
-
                 (stage / "tearsheet.html").write_text(Sheet.of(self, self.notes).html(), "utf-8")
-                (stage / "report.html").write_text(backtest_page(self), "utf-8")
+                (stage / "report.html").write_text(self.page().html(), "utf-8")
 
     def tearsheet(self, path: str | PathLike[str]) -> None:
         """Write quantstats' tear sheet of the net returns."""

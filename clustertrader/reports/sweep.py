@@ -6,6 +6,7 @@ from os import PathLike
 import pandas as pd
 
 from clustertrader.reports import charts
+from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
@@ -13,7 +14,7 @@ from clustertrader.reports.tables import formatted, summary_table
 from clustertrader.results.sweep import SweepResult
 
 
-class Sweep(SweepResult):
+class Sweep(SweepResult, Displayed):
     """A grid of runs, with the luck in the best of them measured."""
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
@@ -25,9 +26,15 @@ class Sweep(SweepResult):
             (stage / "statistics.json").write_text(json.dumps(self.statistics, indent=2), "utf-8")
             (stage / "run.toml").write_text(describe_run(self.market, **self.run_file), "utf-8")
             if report:
-                (stage / "report.html").write_text(self._page(), "utf-8")
+                (stage / "report.html").write_text(self.page().html(), "utf-8")
 
-    def _page(self) -> str:
+    def overview(self) -> Page:
+        dates = self.returns.index
+        page = Page(self.title, f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}", self.verdicts, self.notes)
+        page.table(summary_table(self.summary.head(15)))
+        return page
+
+    def page(self) -> Page:
         dates, best = self.returns.index, self.statistics["best"]
         page = Page(self.title, f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}", self.verdicts, self.notes)
         if self.statistics["walk_forward_sharpe"] is not None:
@@ -58,4 +65,4 @@ class Sweep(SweepResult):
         if self.failures:
             page.section("Failed runs")
             page.table(formatted(self.summary.loc[self.summary["error"] != "", ["strategy", "error"]]))
-        return page.html()
+        return page

@@ -99,7 +99,7 @@ def test_the_tear_sheet_agrees_with_the_table_despite_leading_zeros_and_a_risk_f
     weights[:40] = 0
     for risk_free in (0, 0.2):
         result = ct.backtest(ct.signals.FixedWeights(weights), small, risk_free=risk_free)
-        rows = re.findall(r"<tr><td>([^<]+)</td><td>([^<]+)</td><td>([^<]+)</td></tr>", Sheet.of(result).html())
+        rows = re.findall(r"<tr><td>([^<]+)</td><td>([^<]+)</td><td>([^<]+)</td></tr>", Sheet.of(result, []).html())
         shown = {label: (benchmark, net) for label, benchmark, net in rows}
         labels = {"Cumulative Return": "total_return", "CAGR\ufe6a": "cagr", "Sharpe": "sharpe", "Sortino": "sortino"}
         labels |= {"Max Drawdown": "max_drawdown", "Volatility (ann.)": "volatility", "Beta": "beta", "Alpha": "alpha"}
