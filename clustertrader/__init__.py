@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from clustertrader import clustering, signals, strategies
+    from clustertrader import clustering, risk, signals, strategies
     from clustertrader.errors import InputError
     from clustertrader.execution.cerebro.stock_feed import StockFeed, add_feeds
     from clustertrader.market import Lookback, Market, Window, load_market, synthetic_market
@@ -39,6 +39,7 @@ __all__ = [
     "compare",
     "download",
     "load_market",
+    "risk",
     "signals",
     "states",
     "strategies",

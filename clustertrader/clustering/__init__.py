@@ -6,6 +6,7 @@ from clustertrader.clustering.dynmsa import DynMSA
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.leiden import Leiden
 from clustertrader.clustering.pca_ward import PCAWard, PCAWardSubperiods
+from clustertrader.clustering.peers import Peers
 from clustertrader.clustering.spectral import Laplacian, LaplacianRW, LaplacianSym, Spectral, Sponge, SpongeSym
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Leiden",
     "PCAWard",
     "PCAWardSubperiods",
+    "Peers",
     "Random",
     "Sample",
     "Sectors",

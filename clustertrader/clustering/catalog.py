@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clustertrader.clustering import controls, dynmsa, leiden, pca_ward, spectral
+from clustertrader.clustering import controls, dynmsa, leiden, pca_ward, peers, spectral
 from clustertrader.errors import InputError
 from clustertrader.parameters import defaults_of, parameters_of, reject_unknown
 from clustertrader.registry import Registry
@@ -13,6 +13,7 @@ ENGINES = Registry(
     group="clustertrader.engines",
     method="fit",
     built_in={
+        "peers": peers.Peers,
         "dynmsa": dynmsa.DynMSA,
         "leiden": leiden.Leiden,
         "spectral": spectral.Spectral,

@@ -1,0 +1,73 @@
+"""Small groups of stocks that will go on moving together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from clustertrader.clustering import ward
+from clustertrader.clustering.correlation import standardise
+from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
+from clustertrader.clustering.robust import leading_factors, robust_scores
+from clustertrader.clustering.scores import cluster_sums
+from clustertrader.parameters import Count
+
+
+@dataclass(kw_only=True)
+class Peers(Engine):
+    """Ward's tree on robust returns less the market; then each stock moves to the cluster that it follows best.
+
+    It does best on two years of raw returns, and draws no random numbers.
+
+    Example: ``Peers().fit(returns).labels_``, with `returns` as days by stocks.
+    """
+
+    size: Count = 12
+    """One cluster for this many stocks, and at least two clusters."""
+    k: Count | None = None
+    """A number of clusters, in place of `size`. Moves may empty a few."""
+    moves: Annotated[int, msgspec.Meta(ge=0)] = 5
+    """Rounds in which every stock may change cluster."""
+
+    def count(self, stocks: int) -> int:
+        """How many clusters the tree is cut into."""
+        return max(2, round(stocks / self.size)) if self.k is None else check_cluster_count(self.k, stocks)
+
+    def cluster(self, sample: Sample, seed: int) -> np.ndarray:
+        scores = robust_scores(sample.returns)
+        return self.partitions(scores, leading_factors(scores, 1), [self.count(sample.stocks)])[0]
+
+    def cluster_seeds(self, sample: Sample, seeds: Sequence[int]) -> list[np.ndarray]:
+        return [self.cluster(sample, 0)] * len(seeds)
+
+    def partitions(self, scores: np.ndarray, market: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
+        """Labels for each of `counts`, from one tree. `market` is the first component of `scores`, days by 1."""
+        residuals = standardise(scores - market @ (market.T @ scores))
+        tree = _ward_tree(residuals)
+        return [_settle(residuals, ward.cut(tree, count), self.moves) for count in counts]
+
+
+def _ward_tree(scores: np.ndarray) -> np.ndarray:
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
+    correlations = squareform(scores.T @ scores, checks=False)
+    return linkage(np.sqrt(np.maximum(2 - 2 * correlations, 0)), "ward")
+
+
+def _settle(scores: np.ndarray, labels: np.ndarray, rounds: int) -> np.ndarray:
+    """Move every stock to the cluster with whose other members' sum it correlates most."""
+    stocks, own_squares = np.arange(len(labels)), np.einsum("ij,ij->j", scores, scores)
+    for _ in range(rounds):
+        sums = cluster_sums(scores, labels)
+        squares, products = np.einsum("ij,ij->j", sums, sums), scores.T @ sums
+        own = products[stocks, labels]
+        fits = products / np.sqrt(np.maximum(squares, 1e-4))
+        fits[stocks, labels] = (own - own_squares) / np.sqrt(np.maximum(squares[labels] - 2 * own + own_squares, 1e-4))
+        moved = fits.argmax(axis=1)
+        if (moved == labels).all():
+            break
+        labels = moved
+    return labels
