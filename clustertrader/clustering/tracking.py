@@ -1,0 +1,66 @@
+"""Following clusters from date to date, so that each keeps its number."""
+
+import numpy as np
+
+MIN_OVERLAP = 0.25
+"""Two clusters are the same one only if they share this much of the stocks that are in either."""
+MEMORY = 12
+"""A cluster that has vanished gets its number back if it returns within this many dates."""
+
+
+def track_clusters(labels: np.ndarray) -> np.ndarray:
+    """Renumber each date's clusters after those of the dates before. No partition changes.
+
+    Pairs of an old and a new cluster are matched by falling overlap (the Jaccard index, over the stocks that have a
+    label on the new date), the previous date's clusters first. So the larger part of a split keeps the number. A
+    cluster without a match gets one never used before. A row depends on earlier rows alone.
+
+    Args:
+        labels: Whole numbers, dates by stocks, negative where a stock has no cluster.
+
+    Returns:
+        The same shape, numbered from 0 in order of appearance and then by falling size; -1 for no cluster.
+
+    Example:
+        >>> track_clusters(np.array([[0, 0, 0, 1, 1], [1, 1, 0, 0, 0]])).tolist()
+        [[0, 0, 0, 1, 1], [0, 0, 1, 1, 1]]
+    """
+    labels = np.asarray(labels)
+    tracked = np.full(labels.shape, -1, dtype="int32")
+    # Each remembered cluster's latest members, as three parallel arrays.
+    stocks = numbers = ages = np.empty(0, int)
+    used = 0
+    for row, found in zip(tracked, labels, strict=True):
+        placed = np.flatnonzero(found >= 0)
+        if not len(placed):
+            continue
+        _, clusters, sizes = np.unique(found[placed], return_inverse=True, return_counts=True)
+        row[placed] = clusters
+        present = row[stocks] >= 0
+        heirs = _inherited_numbers(row[stocks[present]], numbers[present], ages[present], sizes)
+        by_size = np.argsort(-sizes, kind="stable")
+        newcomers = by_size[heirs[by_size] < 0]
+        heirs[newcomers] = used + np.arange(len(newcomers))
+        used += len(newcomers)
+        row[placed] = heirs[clusters]
+
+        vanished = ~np.isin(numbers, heirs) & (ages < MEMORY)
+        stocks = np.concatenate([placed, stocks[vanished]])
+        numbers = np.concatenate([row[placed], numbers[vanished]])
+        ages = np.concatenate([np.zeros_like(placed), ages[vanished] + 1])
+    return tracked
+
+
+def _inherited_numbers(clusters: np.ndarray, numbers: np.ndarray, ages: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each new cluster, the number that it takes over, or -1. The first three run along remembered members."""
+    pairs, first, shared = np.unique(numbers * len(sizes) + clusters, return_index=True, return_counts=True)
+    old, new = np.divmod(pairs, len(sizes))
+    overlap = shared / (np.bincount(numbers)[old] + sizes[new] - shared)
+    close = np.flatnonzero(overlap >= MIN_OVERLAP)
+    ranked = close[np.lexsort((-overlap[close], ages[first[close]] > 0))]
+    heirs, taken = [-1] * len(sizes), set()
+    for number, cluster in zip(old[ranked].tolist(), new[ranked].tolist(), strict=True):
+        if heirs[cluster] < 0 and number not in taken:
+            heirs[cluster] = number
+            taken.add(number)
+    return np.array(heirs)
