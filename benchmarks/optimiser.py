@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from common import timed
 
-from clustertrader.portfolio.optimiser import Constraints, Problem, TradingCosts, optimise
+from clustertrader.optimiser import Constraints, Problem, TradingCosts, optimise
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from tests.portfolio.problems import in_cvxpy, random_risk
+from tests.optimiser.problems import in_cvxpy, random_risk
 
 
 def a_days_problem(stocks, impact):

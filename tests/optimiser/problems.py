@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clustertrader.portfolio.optimiser import Constraints, FactorRisk, Problem, TradingCosts
+from clustertrader.optimiser import Constraints, Problem, TradingCosts
+from clustertrader.risk import FactorRisk
 
 
 def random_risk(random, stocks, factors, sizes):
@@ -13,7 +14,7 @@ def random_risk(random, stocks, factors, sizes):
     places = (random.random(stocks) + random.normal(0, 4 / stocks, (len(sizes), stocks))) % 1
     labels = (places * np.ceil(stocks / np.array(sizes))[:, None]).astype(int)
     within = random.uniform(0, 0.4, labels.shape) * volatility
-    return FactorRisk(random.uniform(0.2, 0.8, stocks) * volatility**2, loadings * volatility[:, None], labels, within)
+    return FactorRisk(loadings * volatility[:, None], labels, within, random.uniform(0.2, 0.8, stocks) * volatility**2)
 
 
 def random_problem(seed):
@@ -52,15 +53,6 @@ def random_problem(seed):
     )
 
 
-def all_loadings(risk):
-    """Stocks by factors, a cluster's among them."""
-    clusters = [
-        np.eye(labels.max() + 1)[labels] * loadings[:, None]
-        for labels, loadings in zip(risk.labels, risk.cluster_loadings, strict=True)
-    ]
-    return np.hstack([risk.loadings, *clusters])
-
-
 def in_cvxpy(problem):
     """The cvxpy problem, whose objective is in basis points, and its variable."""
     import cvxpy as cp
@@ -70,8 +62,8 @@ def in_cvxpy(problem):
     weights = cp.Variable(len(risk.specific))
     trades = weights - each(problem.holdings)
     variance = risk.specific @ cp.square(weights)
-    if all_loadings(risk).size:
-        variance += cp.sum_squares(csr_array(all_loadings(risk).T) @ weights)
+    if risk.exposures.size:
+        variance += cp.sum_squares(csr_array(risk.exposures.T) @ weights)
     buy, sell, impact, borrow = map(each, problem.costs)
     costs = buy @ cp.pos(trades) + sell @ cp.neg(trades) + borrow @ cp.neg(weights)
     if impact.any():

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 from scipy.sparse import csr_array
 
-from clustertrader.portfolio.optimiser.problem import FactorRisk
+from clustertrader.risk import FactorRisk
 
 
 class ClusterLayout:
@@ -46,14 +46,14 @@ class Factors:
 
     def __init__(self, risk: FactorRisk, scale: float) -> None:
         stocks = len(risk.specific)
-        labels, loadings = risk.labels, risk.cluster_loadings
+        labels, loadings = np.maximum(risk.labels, 0), risk.loadings
         if not len(labels):
             labels = loadings = np.zeros((1, stocks))
         self._layout = layout = _layout(labels.astype(np.intp).tobytes(), stocks)
         self._cluster_loadings = loadings[layout.order] * scale
         self._clusters = np.vstack([layout.fine, layout.coarse + layout.fine_count])
         self._cluster_count = layout.fine_count + layout.coarse_count
-        self._dense = risk.loadings * scale
+        self._dense = risk.common * scale
         self.count = self._cluster_count + self._dense.shape[1]
 
     def exposures(self, weights: np.ndarray) -> np.ndarray:

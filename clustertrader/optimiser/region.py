@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clustertrader.portfolio.optimiser.problem import Problem
+from clustertrader.optimiser.problem import Problem
 
 TOTALS = ("net exposure", "beta", "gross exposure", "turnover")
 NET, BETA, GROSS, TURNOVER = range(4)

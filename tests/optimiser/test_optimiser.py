@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from clustertrader import InputError
-from clustertrader.portfolio.optimiser import Constraints, FactorRisk, Problem, TradingCosts, optimise
-from tests.portfolio.problems import all_loadings, in_cvxpy, random_problem, random_risk
+from clustertrader.optimiser import Constraints, Problem, TradingCosts, optimise
+from clustertrader.risk import FactorRisk
+from tests.optimiser.problems import in_cvxpy, random_problem, random_risk
 
 
 def independent(*variances):
     stocks = len(variances)
     return FactorRisk(
-        np.array(variances, float), np.zeros((stocks, 0)), np.zeros((0, stocks), int), np.zeros((0, stocks))
+        np.zeros((stocks, 0)), np.zeros((0, stocks), int), np.zeros((0, stocks)), np.array(variances, float)
     )
 
 
@@ -36,8 +37,7 @@ def test_solutions_and_infeasibility_match_cvxpy(first):
 
 def test_minimum_variance_matches_the_dense_formula():
     risk = random_risk(np.random.default_rng(0), 200, 10, [12, 5])
-    loadings = all_loadings(risk)
-    expected = np.linalg.solve(loadings @ loadings.T + np.diag(risk.specific), np.ones(200))
+    expected = np.linalg.solve(risk.covariance(), np.ones(200))
     found = optimise(Problem(risk=risk, constraints=Constraints(net=(1, 1)))).weights
     np.testing.assert_allclose(found, expected / expected.sum(), atol=1e-11)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.portfolio.optimiser.dual import TOLERANCE, DualNewton
-from clustertrader.portfolio.optimiser.problem import Problem
-from clustertrader.portfolio.optimiser.region import Region, conflict
+from clustertrader.optimiser.dual import TOLERANCE, DualNewton
+from clustertrader.optimiser.problem import Problem
+from clustertrader.optimiser.region import Region, conflict
 
 USUAL_STEPS, MOST_STEPS = 50, 500
 SUSPECT_PRICE = 1e4
@@ -28,7 +28,10 @@ def optimise(problem: Problem, *, strict: bool = True) -> Solution:
     those that come nearest: the participation limit always holds, and beta, net exposure, gross exposure, turnover and
     the names' bounds give way in that order.
 
-    >>> risk = FactorRisk(np.array([1.0, 3.0]), np.zeros((2, 0)), np.zeros((0, 2), int), np.zeros((0, 2)))
+    Examples
+    --------
+    >>> from clustertrader.risk import FactorRisk
+    >>> risk = FactorRisk(np.zeros((2, 0)), np.zeros((0, 2), int), np.zeros((0, 2)), specific=np.array([1.0, 3.0]))
     >>> optimise(Problem(risk=risk, constraints=Constraints(net=(1, 1)))).weights
     array([0.75, 0.25])
     """
@@ -60,7 +63,7 @@ def _check(problem: Problem) -> None:
     if not (np.minimum(least_cost, limits.max_trade) >= 0).all():
         raise InputError("The optimiser's costs and largest trades must be numbers of at least zero.")
     numbers = risk.specific + problem.expected + problem.holdings + limits.betas
-    if not np.isfinite(numbers.sum() + risk.loadings.sum() + risk.cluster_loadings.sum()):
+    if not np.isfinite(numbers.sum() + risk.common.sum() + risk.loadings.sum()):
         raise InputError("The optimiser's expected returns, holdings, betas and risk model must be finite.")
     ordered = limits.net[0] <= limits.net[1] and limits.beta[0] <= limits.beta[1]
     if not (ordered and np.less_equal(limits.lower, limits.upper).all()):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustertrader.portfolio.optimiser.factors import Factors
-from clustertrader.portfolio.optimiser.problem import Problem
-from clustertrader.portfolio.optimiser.region import BETA, GROSS, NET, TOTALS, TURNOVER, Region
-from clustertrader.portfolio.optimiser.response import StockResponse
+from clustertrader.optimiser.factors import Factors
+from clustertrader.optimiser.problem import Problem
+from clustertrader.optimiser.region import BETA, GROSS, NET, TOTALS, TURNOVER, Region
+from clustertrader.optimiser.response import StockResponse
 
 TOLERANCE = 1e-11
 """In shares of equity."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from clustertrader.portfolio.optimiser.problem import Problem
-from clustertrader.portfolio.optimiser.region import Region
+from clustertrader.optimiser.problem import Problem
+from clustertrader.optimiser.region import Region
 
 TINY = 1e-150  # in place of no impact, so that a trade of nothing is not 0 / 0
 

@@ -4,22 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustertrader.risk import FactorRisk
+
 PerStock = float | np.ndarray
 """One number for all stocks, or one for each."""
 UNLIMITED = (-np.inf, np.inf)
-
-
-class FactorRisk(NamedTuple):
-    """A covariance matrix that is never formed: a diagonal, plus dense factors, plus a factor for each cluster."""
-
-    specific: np.ndarray
-    """Variances, above zero, of shape (stocks,)."""
-    loadings: np.ndarray
-    """On independent factors of unit variance, of shape (stocks, factors)."""
-    labels: np.ndarray
-    """Cluster numbers from 0, of shape (partitions, stocks). There may be no partition."""
-    cluster_loadings: np.ndarray
-    """Each stock's loading on its own cluster's factor, shaped like `labels`."""
 
 
 class TradingCosts(NamedTuple):
