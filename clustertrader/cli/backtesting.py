@@ -10,6 +10,8 @@ from clustertrader.cli import options
 if TYPE_CHECKING:
     from clustertrader.reports.comparison import Comparison
 
+RUN_FILES = ("returns.csv", "run.toml")
+
 
 @click.command()
 @click.argument("spec", required=False)
@@ -25,7 +27,7 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     inputs = Inputs(given)
     spec = inputs.strategy(spec)
     Run.of(spec, inputs.settings)  # a typing error should not wait for the data
-    result = runner.backtest(spec, inputs.market_for(out), **inputs.settings)
+    result = runner.backtest(spec, inputs.market_for(out, report, RUN_FILES), **inputs.settings)
     result.save(out, report=report)
     say(result.title, bold=True)
     say(describe_terms(result))
@@ -42,7 +44,7 @@ def weights(spec: str | None, to: Path | None, **given: Any) -> None:
     """Show the target weights at the last close."""
     from clustertrader.cli.console import say, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.files import staged_output, write_csv
+    from clustertrader.files import check_output_file, output_file, write_csv
     from clustertrader.reports.tables import formatted
     from clustertrader.results.notes import market_notes
     from clustertrader.runners import backtest as runner
@@ -53,11 +55,13 @@ def weights(spec: str | None, to: Path | None, **given: Any) -> None:
     # A saved run ends on its last date, but these are today's weights.
     settings = inputs.settings | {"start": None, "end": given["end"]}
     run = Run.of(spec, settings)
+    if to:
+        check_output_file(to, "weights", inputs.market.input_paths)
     targets = runner.weights(spec, inputs.market, **settings)
     table = targets.sort_values(ascending=False, kind="stable").reset_index(name="weight")
     if to:
-        with staged_output(to.parent, inputs.market.input_paths) as stage:
-            write_csv(table, stage / to.name)
+        with output_file(to, "weights", inputs.market.input_paths) as draft:
+            write_csv(table, draft)
     say(f"Target weights at the close of {targets.name:%Y-%m-%d}", bold=True)
     show_table(formatted(table, digits=6))
     show_notes(market_notes(inputs.market, run.spec or ""))
@@ -90,7 +94,7 @@ def compare(
     inputs = Inputs(given)
     strategies = list(specs) or inputs.file.strategies or [inputs.strategy(None)]
     study = inputs.study(controls=controls, seeds=seeds)
-    comparison = runner.compare(strategies, inputs.market_for(out), **study, **inputs.settings)
+    comparison = runner.compare(strategies, inputs.market_for(out, report, RUN_FILES), **study, **inputs.settings)
     comparison.save(out, report=report)
     _show_comparison(comparison, out, report)
 
@@ -104,7 +108,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
     from clustertrader.runners import compare as runner
     from clustertrader.runners.run import Settings
 
-    check_output_folder(out)
+    check_output_folder(out, names=[*RUN_FILES, *["report.html"] * report])
     seed = Settings(seed=seed or 0).seed
     comparison = runner.compare(
         ["dynmsa-bottom", "statarb"], synthetic_market(seed=seed), seeds=3, seed=seed, jobs=jobs
@@ -132,7 +136,7 @@ def sweep(
 
     inputs = Inputs(given)
     study: dict[str, Any] = {"grid": {}} | inputs.study(grid=runner.parse_grid(grid) or None)
-    market = inputs.market_for(out)
+    market = inputs.market_for(out, report, RUN_FILES)
     found = runner.sweep(inputs.strategy(spec), market, **study, out=out, scheduler=scheduler, **inputs.settings)
     found.save(out, report=report)
     say(found.title, bold=True)

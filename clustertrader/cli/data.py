@@ -37,7 +37,7 @@ def check(to: Path | None, **given: Any) -> None:
     """Show what was read from your files, and what looks wrong."""
     from clustertrader.cli.console import say, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.files import staged_output
+    from clustertrader.files import output_file
     from clustertrader.market import checks
     from clustertrader.market.summary import describe
     from clustertrader.reports.tables import formatted
@@ -47,8 +47,8 @@ def check(to: Path | None, **given: Any) -> None:
     with _reader_remarks() as remarks:
         market = Inputs(given).market
     if to:
-        with staged_output(to.parent, market.input_paths) as stage:
-            market.close.to_parquet(stage / to.name)
+        with output_file(to, "closes", market.input_paths) as draft:
+            market.close.to_parquet(draft)
     say(*describe(market))
     warnings = [remark for remark in remarks if remark.levelno > logging.INFO]
     others = [remark for remark in remarks if remark.levelno <= logging.INFO]

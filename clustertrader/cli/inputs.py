@@ -59,7 +59,7 @@ class Inputs:
             click.echo(f"Note: {market.sources[role]} has changed since {self.config} was written.", err=True)
         return market
 
-    def market_for(self, out: Path) -> Market:
-        """The market, once it is clear that `out` can take the results."""
-        check_output_folder(out, self.market.input_paths)
+    def market_for(self, out: Path, report: bool = False, names: tuple[str, ...] = ()) -> Market:
+        """The market, once it is clear that `out` can take the results, and `names` among them."""
+        check_output_folder(out, self.market.input_paths, [*names, *["report.html"] * report])
         return self.market

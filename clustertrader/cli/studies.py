@@ -40,7 +40,7 @@ def clusters(
     residuals = values.pop("residuals", residuals)
     study = studies.clusters(
         format_spec(name, values),
-        inputs.market_for(out),
+        inputs.market_for(out, report),
         lookback_months=[parse_value(months) for months in lookbacks],
         whole_period=whole_period,
         residuals=residuals,
@@ -70,7 +70,7 @@ def states(out: Path, report: bool, **given: Any) -> None:
 
     inputs = Inputs(given)
     chosen = inputs.only("start", "end", "seed", "k", "variant", "exponent", "epoch_days", "n_init", "search")
-    study = studies.states(inputs.market_for(out), **chosen)
+    study = studies.states(inputs.market_for(out, report), **chosen)
     study.save(out, report=report)
     say(study.title, bold=True)
     show_table(formatted(study.summary.reset_index(), percent=["observed_share", "stationary_share"]))

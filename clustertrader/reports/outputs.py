@@ -1,4 +1,4 @@
-"""Output folders, and a backtest's files."""
+"""Output folders."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,10 +14,8 @@ from clustertrader.progress import progress_bar
 
 @contextmanager
 def output_folder(folder: str | PathLike[str], market: Market, tables: Mapping[str, pd.DataFrame]) -> Iterator[Path]:
-    """Stage `tables` as CSV files, and whatever the block adds. An earlier run's pages do not outlive its figures."""
-    folder = Path(folder)
-    pages = ["report.html", "tearsheet.html", *(path.name for path in folder.glob("tearsheet-[0-9].html"))]
-    with staged_output(folder, market.input_paths, outdated=pages) as stage, progress_bar("Writing"):
+    """Stage `tables` as CSV files, and whatever the block adds. They take the place of an earlier run's files."""
+    with staged_output(Path(folder), market.input_paths) as stage, progress_bar("Writing"):
         for name, table in tables.items():
             write_csv(table, stage / f"{name}.csv")
         yield stage

@@ -4,7 +4,7 @@ import json
 from os import PathLike
 from pathlib import Path
 
-from clustertrader.files import staged_output, write_parquet
+from clustertrader.files import output_file, write_parquet
 from clustertrader.reports.backtest_page import backtest_overview, backtest_page
 from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
@@ -47,6 +47,5 @@ class Result(RunResult, Displayed):
 
     def tearsheet(self, path: str | PathLike[str]) -> None:
         """Write quantstats' tear sheet of the net returns."""
-        path = Path(path)
-        with staged_output(path.parent, self.market.input_paths) as stage:
-            (stage / path.name).write_text(Sheet.of(self, self.notes).html(), "utf-8")
+        with output_file(Path(path), "tear sheet", self.market.input_paths) as draft:
+            draft.write_text(Sheet.of(self, self.notes).html(), "utf-8")

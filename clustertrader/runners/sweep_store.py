@@ -10,7 +10,7 @@ from uuid import uuid4
 import msgspec
 
 from clustertrader import __version__
-from clustertrader.files import fingerprint, staged_output
+from clustertrader.files import atomic_output, fingerprint
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
@@ -53,5 +53,5 @@ class SweepStore:
 
     def save(self, run: Run, outcome: RunSummary) -> None:
         if self._folder is not None:
-            with staged_output(self._folder) as stage:
+            with atomic_output(self._folder) as stage:
                 (stage / self._name(run)).write_bytes(msgspec.json.encode(outcome))

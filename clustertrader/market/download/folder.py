@@ -8,7 +8,7 @@ import pandas as pd
 import tomli_w
 
 from clustertrader.errors import InputError
-from clustertrader.files import staged_output, write_csv
+from clustertrader.files import atomic_output, write_csv
 
 PRICES, CONFIG = "prices.parquet", "run.toml"
 
@@ -50,13 +50,13 @@ class Folder:
         if "sectors" in tables and tables["sectors"]["ticker"].isin(histories).sum() < len(histories) / 2:
             data["allow_unmatched"] = True  # the source has no sectors for former members
         config, notes = self._config(data, prices["close"])
-        with staged_output(self.path) as stage:
+        with atomic_output(self.path) as stage:
             for role, table in tables.items():
                 write_csv(table, stage / self.table_path(role).name)
             if config is not None:
                 (stage / CONFIG).write_text(config, encoding="utf-8")
             # The prices go first, as they record which of the other files are ours to replace.
-            with staged_output(self.path) as first:
+            with atomic_output(self.path) as first:
                 prices.to_parquet(first / PRICES)
         return notes
 

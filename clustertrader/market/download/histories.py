@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.files import staged_output
+from clustertrader.files import atomic_output
 from clustertrader.market.download import yahoo
 from clustertrader.market.download.retries import FetchError, PassingError
 from clustertrader.progress import with_progress
@@ -34,7 +34,7 @@ def fetch_all(
         except FetchError as error:
             failures[symbol], in_a_row = error, in_a_row + 1 if isinstance(error, PassingError) else 0
         else:
-            with staged_output(resume) as stage:
+            with atomic_output(resume) as stage:
                 histories[symbol].to_parquet(stage / path.name)
         if in_a_row == GIVE_UP_AFTER and done < len(symbols):
             raise InputError(
