@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from clustertrader.clustering import ward
-from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
 from clustertrader.clustering.robust import leading_factors, robust_scores
 from clustertrader.clustering.scores import cluster_sums
 from clustertrader.parameters import Count
+
+RESIDUAL_CLIP = 2.5  # what the market leaves is mostly company news, whose jumps say nothing about peers
 
 
 @dataclass(kw_only=True)
@@ -44,28 +45,28 @@ class Peers(Engine):
 
     def partitions(self, scores: np.ndarray, market: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
         """Labels for each of `counts`, from one tree. `market` is the first component of `scores`, days by 1."""
-        residuals = standardise(scores - market @ (market.T @ scores))
-        tree = _ward_tree(residuals)
-        return [_settle(residuals, ward.cut(tree, count), self.moves) for count in counts]
+        residuals = robust_scores((scores != 0) * (scores - market @ (market.T @ scores)), RESIDUAL_CLIP)
+        correlation = residuals.T @ residuals
+        tree = _ward_tree(correlation)
+        return [_settle(correlation, ward.cut(tree, count), self.moves) for count in counts]
 
 
-def _ward_tree(scores: np.ndarray) -> np.ndarray:
+def _ward_tree(correlation: np.ndarray) -> np.ndarray:
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform
 
-    correlations = squareform(scores.T @ scores, checks=False)
-    return linkage(np.sqrt(np.maximum(2 - 2 * correlations, 0)), "ward")
+    return linkage(np.sqrt(np.maximum(2 - 2 * squareform(correlation, checks=False), 0)), "ward")
 
 
-def _settle(scores: np.ndarray, labels: np.ndarray, rounds: int) -> np.ndarray:
+def _settle(correlation: np.ndarray, labels: np.ndarray, rounds: int) -> np.ndarray:
     """Move every stock to the cluster with whose other members' sum it correlates most."""
-    stocks, own_squares = np.arange(len(labels)), np.einsum("ij,ij->j", scores, scores)
+    stocks, itself = np.arange(len(labels)), correlation.diagonal()
     for _ in range(rounds):
-        sums = cluster_sums(scores, labels)
-        squares, products = np.einsum("ij,ij->j", sums, sums), scores.T @ sums
-        own = products[stocks, labels]
-        fits = products / np.sqrt(np.maximum(squares, 1e-4))
-        fits[stocks, labels] = (own - own_squares) / np.sqrt(np.maximum(squares[labels] - 2 * own + own_squares, 1e-4))
+        with_sums = cluster_sums(correlation.T, labels)
+        own = with_sums[stocks, labels]
+        variances = np.bincount(labels, own).astype(own.dtype)
+        fits = with_sums / np.sqrt(np.maximum(variances, 1e-4))
+        fits[stocks, labels] = (own - itself) / np.sqrt(np.maximum(variances[labels] - 2 * own + itself, 1e-4))
         moved = fits.argmax(axis=1)
         if (moved == labels).all():
             break
