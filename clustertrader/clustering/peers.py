@@ -9,7 +9,7 @@ import numpy as np
 
 from clustertrader.clustering import ward
 from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
-from clustertrader.clustering.robust import leading_factors, robust_scores
+from clustertrader.clustering.robust import leading_factors, level_days, robust_scores
 from clustertrader.clustering.scores import cluster_sums
 from clustertrader.parameters import Count
 
@@ -45,7 +45,7 @@ class Peers(Engine):
 
     def partitions(self, scores: np.ndarray, market: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
         """Labels for each of `counts`, from one tree. `market` is the first component of `scores`, days by 1."""
-        residuals = robust_scores((scores != 0) * (scores - market @ (market.T @ scores)), RESIDUAL_CLIP)
+        residuals = level_days((scores != 0) * (scores - market @ (market.T @ scores)), RESIDUAL_CLIP)
         correlation = residuals.T @ residuals
         tree = _ward_tree(correlation)
         return [_settle(correlation, ward.cut(tree, count), self.moves) for count in counts]

@@ -2,28 +2,45 @@
 
 import numpy as np
 
+CLIP = 4.0
+WILD = 25.0  # in median moves: beyond this a return would set its stock's scale alone
 SPARE_VECTORS = 8
 POWER_STEPS = 4
 
 
-def robust_scores(returns: np.ndarray, clip: float = 4.0) -> np.ndarray:
+def robust_scores(returns: np.ndarray) -> np.ndarray:
     """Robust returns, days by stocks, scaled so that ``scores.T @ scores`` is their correlation matrix.
 
     Each stock is standardised; each day is divided by its root mean square across stocks, so that a crash
-    counts as one day; values are clipped at `clip`; and each stock is standardised again. A return that is missing
+    counts as one day; values are clipped at 4; and each stock is standardised again. A return that is missing
     or exactly zero, as on a holiday, says nothing about co-movement and scores zero.
     """
-    scores = np.array(returns, dtype=np.float32, order="C")
-    scores[np.isnan(scores)] = 0
-    moved = (scores != 0).astype(np.float32)
+    values = np.array(returns, dtype=np.float32, order="C")
+    limits = WILD * median_moves(values.T)
+    np.clip(values, -limits, limits, out=values)
+    values[np.isnan(values)] = 0
+    return level_days(values, CLIP)
+
+
+def level_days(values: np.ndarray, clip: float) -> np.ndarray:
+    """The steps of `robust_scores`, in place, for finite values."""
+    moved = (values != 0).astype(values.dtype)
     moves = np.maximum(moved.sum(axis=0), 1)
-    scores -= moved * (scores.sum(axis=0) / moves)
-    scores *= _inverse_root(np.einsum("ij,ij->j", scores, scores) / moves)
-    scores *= _inverse_root(np.einsum("ij,ij->i", scores, scores) / np.maximum(moved.sum(axis=1), 1))[:, None]
-    np.clip(scores, -clip, clip, out=scores)
-    scores -= moved * (scores.sum(axis=0) / moves)
-    scores *= _inverse_root(np.einsum("ij,ij->j", scores, scores))
-    return scores
+    values -= moved * (values.sum(axis=0) / moves)
+    values *= _inverse_root(np.einsum("ij,ij->j", values, values) / moves)
+    values *= _inverse_root(np.einsum("ij,ij->i", values, values) / np.maximum(moved.sum(axis=1), 1))[:, None]
+    np.clip(values, -clip, clip, out=values)
+    values -= moved * (values.sum(axis=0) / moves)
+    values *= _inverse_root(np.einsum("ij,ij->j", values, values))
+    return values
+
+
+def median_moves(rows: np.ndarray) -> np.ndarray:
+    """Each row's median absolute value, zeros and NaN left out; NaN if nothing is left."""
+    sizes = np.abs(rows, dtype=np.float32, order="C")
+    sizes[sizes == 0] = np.nan
+    sizes.sort(axis=1)
+    return sizes[np.arange(len(sizes)), np.count_nonzero(sizes > 0, axis=1) // 2]
 
 
 def _inverse_root(squares: np.ndarray) -> np.ndarray:

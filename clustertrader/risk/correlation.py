@@ -32,7 +32,7 @@ def fit_correlation(
     factors = leading_factors(scores, max(1, min(components, min(scores.shape) // STOCKS_PER_COMPONENT)))
     if isinstance(clusters, Peers):
         counts = [clusters.count(stocks), max(2, round(stocks / FINE_SIZE))]
-        clusters = clusters.partitions(scores, factors[:, :1], counts)
+        clusters = clusters.partitions(scores, factors[:, :1], counts) if stocks > 1 else ()
     labels = np.array([number_by_size(partition) for partition in clusters], dtype=int).reshape(-1, stocks)
 
     # A stock is measured over the days that it has, or a short history would pass for a diversifier.

@@ -11,6 +11,7 @@ from clustertrader.risk.correlation import COMPONENTS, fit_correlation
 from clustertrader.risk.factor_risk import FactorRisk
 from clustertrader.risk.volatility import Volatility
 
+FIT_DAYS = 504
 MIN_MARKET_SHARE = 0.1
 
 

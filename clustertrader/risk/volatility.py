@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from clustertrader.clustering.robust import median_moves
+
 YEAR = 252
 DECAY = 0.5 ** (1 / 42)
 JUMP = 10.0  # in median moves: about five standard deviations of a stock's returns
@@ -32,9 +34,9 @@ class Volatility:
     def of(cls, returns: np.ndarray) -> Self:
         """From the last year of `returns`: days by stocks, NaN where missing."""
         returns = returns[-YEAR:]
-        typical = _median_move(returns.T)
+        typical = median_moves(returns.T).astype(float)
         # A price that mostly stands still must not have its real moves taken for jumps.
-        typical = np.fmax(typical, np.fmax(_median_move(typical[None]) / 2, MIN_VOLATILITY))
+        typical = np.fmax(typical, np.fmax(median_moves(typical[None]) / 2, MIN_VOLATILITY))
         squares = _squares(returns, typical)
         known = np.isfinite(squares)
         squares[~known] = 0
@@ -78,18 +80,10 @@ def _decays(days: int) -> np.ndarray:
     return DECAY ** np.arange(days)[::-1]
 
 
-def _median_move(rows: np.ndarray) -> np.ndarray:
-    """Each row's median absolute value, zeros and NaN left out; NaN if nothing is left."""
-    sizes = np.abs(rows, dtype=np.float32, order="C")
-    sizes[sizes == 0] = np.nan
-    sizes.sort(axis=1)
-    return sizes[np.arange(len(sizes)), np.count_nonzero(sizes > 0, axis=1) // 2].astype(float)
-
-
 def _squares(returns: np.ndarray, typical: np.ndarray) -> np.ndarray:
     """Days by stocks and the basket: squared returns, with jumps clipped."""
     moves = returns / typical
-    limits = JUMP * np.fmax(_median_move(moves), 1)[:, None]
+    limits = JUMP * np.fmax(median_moves(moves), 1)[:, None]
     np.clip(moves, -limits, limits, out=moves)
     known = np.isfinite(moves)
     basket = moves.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
