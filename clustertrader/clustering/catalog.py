@@ -1,8 +1,7 @@
 """Engines by name."""
 
-from typing import Any
-
 from clustertrader.clustering import controls, dynmsa, leiden, pca_ward, peers, spectral
+from clustertrader.clustering.engine import Clusterer, EngineLike
 from clustertrader.errors import InputError
 from clustertrader.parameters import defaults_of, parameters_of, reject_unknown
 from clustertrader.registry import Registry
@@ -32,8 +31,13 @@ ENGINES = Registry(
 CONTROLS = ("sectors", "random", "single")
 
 
-def make_engine(engine: Any, **changes: Any) -> Any:
-    """An engine from its SPEC, class or instance, with some parameters changed."""
+def make_engine(engine: EngineLike, **changes: object) -> Clusterer:
+    """An engine from its SPEC, class or instance, with some parameters changed.
+
+    Examples
+    --------
+    >>> make_engine("sponge:k=10", tau=0.5)
+    """
     if isinstance(engine, str):
         name, values = parse_spec(engine)
         return ENGINES.build(name, values | changes)

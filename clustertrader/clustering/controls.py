@@ -3,17 +3,23 @@
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.errors import InputError
-from clustertrader.parameters import Count
 
 
 @dataclass(kw_only=True)
 class Sectors(Engine):
-    """Each sector is a cluster."""
+    """Each sector is a cluster.
+
+    Examples
+    --------
+    >>> Sectors().fit(returns, sectors={"XOM": "Energy", "CVX": "Energy", "JPM": "Financials"}).labels_
+    """
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         if sample.sectors is None:
@@ -23,9 +29,14 @@ class Sectors(Engine):
 
 @dataclass(kw_only=True)
 class Random(Engine):
-    """A lottery by ticker and seed. A stock keeps its cluster, so the draw itself causes no trading."""
+    """A lottery by ticker and seed. A stock keeps its cluster, so the draw itself causes no trading.
 
-    k: Count = 11
+    Examples
+    --------
+    >>> Random(k=11, seed=1).fit(returns).labels_  # at most 11 clusters
+    """
+
+    k: Annotated[int, msgspec.Meta(ge=1, lt=2**31)] = 11
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         return _tickets(tuple(sample.tickers), seed) % self.k

@@ -14,6 +14,7 @@ from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
 from clustertrader.clustering.pca_ward import PCAWard
 from clustertrader.clustering.quality import block_means, separation
+from clustertrader.errors import InputError
 from clustertrader.parameters import Count
 
 ALIKE_GROUPS = 40
@@ -23,8 +24,30 @@ ALIKE_GROUPS = 40
 class DynMSA(Engine):
     """Leiden from sectors on the best thresholded graph, then a spectral regrouping of small clusters.
 
-    After `fit`: `threshold_`, `objective_` (intra minus inter correlation), `leiden_labels_` (before
-    the spectral step) and `started_from_` ("sectors", or "pca-ward" where none were given).
+    Parameters
+    ----------
+    threshold_step
+        The spacing of the correlation thresholds that are tried, from 0 to 1.
+    clean
+        Whether eigenvalues inside the Marchenko-Pastur band become their mean first.
+    spectral_step
+        Whether to regroup the clusters of at most `small_size` stocks, into `min_groups` to `max_groups` groups.
+    backend
+        Whose Leiden runs: "igraph", or the paper's slower "leidenalg".
+
+    Attributes
+    ----------
+    threshold_ : float
+    objective_ : float
+        Intra minus inter correlation.
+    leiden_labels_ : ndarray of shape (stocks,)
+        The clusters before the spectral step.
+    started_from_ : str
+        "sectors", or "pca-ward" where none were given.
+
+    Examples
+    --------
+    >>> DynMSA().fit(returns, sectors=sectors).labels_  # days by stocks in, a label per stock out
     """
 
     threshold_step: Annotated[float, msgspec.Meta(ge=0.001, le=1)] = 0.05
@@ -34,6 +57,11 @@ class DynMSA(Engine):
     min_groups: Count = 5
     max_groups: Count = 10
     backend: Backend = "igraph"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_groups > self.max_groups:
+            raise InputError(f"min_groups={self.min_groups} is more than max_groups={self.max_groups}.")
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         start, self.started_from_ = sample.sectors, "sectors"

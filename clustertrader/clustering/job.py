@@ -1,7 +1,6 @@
 """The pure step from a window to cluster labels, and computing it ahead for many dates."""
 
 import copy
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, number_by_size
+from clustertrader.clustering.engine import UNCLUSTERED, Clusterer, Engine, Sample, number_by_size
+from clustertrader.clustering.foreign import fit_foreign
 from clustertrader.clustering.residuals import ResidualModel, residual_returns
 from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Market, Window
@@ -121,27 +121,25 @@ def _map_chunk(
     return [task(Window(market, row, lookback, universe)) for row in rows]
 
 
-def _fit_foreign(engine: Any, seed: int, sample: Sample, window: Window) -> Any:
-    """Run a user's estimator, which knows only `fit` and `labels_`."""
+def _fit_foreign(engine: Clusterer, seed: int, sample: Sample, window: Window) -> np.ndarray:
     set_seed(engine, seed)
-    dates = window.dates[-len(sample.returns) :]
-    returns = pd.DataFrame(sample.returns, dates, pd.Index(sample.tickers), copy=True)
-    if "sectors" in inspect.signature(engine.fit).parameters:
-        engine.fit(returns, sectors=None if window.sectors is None else window.sectors[~window.stale])
-    else:
-        engine.fit(returns)
-    if not hasattr(engine, "labels_"):
-        raise InputError(f"{type(engine).__name__}.fit() must set labels_, with one label per stock.")
-    return engine.labels_
+    returns = pd.DataFrame(sample.returns, window.dates[-len(sample.returns) :], pd.Index(sample.tickers))
+    return fit_foreign(engine, returns, None if window.sectors is None else window.sectors[~window.stale])
 
 
-def own_seed(engine: Any) -> int | None:
+def _seed_slots(engine: object) -> list[tuple[object, str]]:
+    """Where an engine keeps its seeds, and so do the estimators inside it, as in a pipeline."""
+    inner = engine.get_params().values() if hasattr(engine, "get_params") else ()
+    owners = [engine, *(part for part in inner if hasattr(part, "fit"))]
+    return [(owner, name) for owner in owners for name in SEED_NAMES if hasattr(owner, name)]
+
+
+def own_seed(engine: object) -> int | None:
     """A seed set on the engine itself, which outranks the run's."""
-    seeds = (getattr(engine, name, None) for name in SEED_NAMES)
+    seeds = (getattr(owner, name) for owner, name in _seed_slots(engine))
     return next((seed for seed in seeds if isinstance(seed, int)), None)
 
 
-def set_seed(engine: Any, seed: int | None) -> None:
-    for name in SEED_NAMES:
-        if hasattr(engine, name):
-            setattr(engine, name, seed)
+def set_seed(engine: object, seed: int | None) -> None:
+    for owner, name in _seed_slots(engine):
+        setattr(owner, name, seed)

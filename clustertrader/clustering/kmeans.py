@@ -4,9 +4,13 @@ scikit-learn's takes a second to import in each worker, and its checks cost more
 one day's few hundred points. This is the same algorithm: greedy k-means++, then Lloyd's steps.
 """
 
+from typing import Annotated
+
+import msgspec
 import numpy as np
 
 MAX_STEPS = 300
+Starts = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
 
 
 def kmeans(points: np.ndarray, k: int, seed: int, starts: int = 1) -> tuple[np.ndarray, float]:

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
-from clustertrader.parameters import Positive
 
 START_GROUPS = 200
 """On a dense graph, small groups of similar stocks stand in for Leiden's start from single ones."""
@@ -19,10 +19,24 @@ START_GROUPS = 200
 
 @dataclass(kw_only=True)
 class Leiden(Engine):
-    """Leiden for the modularity of the positive correlations less that of the negative ones."""
+    """Leiden for the modularity of the positive correlations less that of the negative ones.
 
-    resolution: Positive = 1.0
+    Parameters
+    ----------
+    resolution
+        Higher gives more and smaller clusters.
+    backend
+        Whose Leiden runs: "igraph", or the slower "leidenalg".
+
+    Examples
+    --------
+    >>> Leiden(resolution=1.5).fit(returns).labels_  # days by stocks in, a label per stock out
+    """
+
+    resolution: Annotated[float, msgspec.Meta(gt=0, le=1e4)] = 1.0
     backend: Backend = "igraph"
+
+    usual_residuals = "capm"
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         return self.cluster_seeds(sample, [seed])[0]

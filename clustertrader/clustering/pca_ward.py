@@ -17,12 +17,31 @@ from clustertrader.parameters import Count
 
 @dataclass(kw_only=True)
 class PCAWard(Engine):
-    """Log returns; unit eigenvectors with eigenvalue above 1 (Kaiser); Euclidean distance; Ward."""
+    """Log returns; unit eigenvectors with eigenvalue above 1 (Kaiser); Euclidean distance; Ward.
+
+    Parameters
+    ----------
+    k
+        A count, or the rule that chooses one from 2 to `max_k`: "elbow", "silhouette" or "gap".
+    zero_run
+        A stock with this many zero returns in a row is illiquid, and gets the label -1. 0 keeps all.
+
+    Attributes
+    ----------
+    k_, components_ : int
+    eigenvalues_ : ndarray
+        Of the correlation matrix, falling.
+    distances_, linkage_ : ndarray
+        Between the liquid stocks, in the forms of scipy's ``pdist`` and ``linkage``.
+
+    Examples
+    --------
+    >>> PCAWard(k="silhouette").fit(returns).labels_  # days by stocks in, a label per stock out
+    """
 
     k: Count | Literal["elbow", "silhouette", "gap"] = 11
     max_k: Annotated[int, msgspec.Meta(ge=3)] = 20
     zero_run: Annotated[int, msgspec.Meta(ge=0)] = 10
-    """A stock with this many zero returns in a row is illiquid, and gets the label -1. 0 keeps all."""
 
     def distances(self, log_returns: np.ndarray) -> np.ndarray:
         """Condensed distances between stocks."""
@@ -60,7 +79,12 @@ class PCAWard(Engine):
 
 @dataclass(kw_only=True)
 class PCAWardSubperiods(PCAWard):
-    """As pca-ward, on the harmonic mean of the 12 distances from halves, thirds and sevenths."""
+    """As pca-ward, on the harmonic mean of the 12 distances from halves, thirds and sevenths.
+
+    Examples
+    --------
+    >>> PCAWardSubperiods(k=11).fit(returns).labels_  # 21 or more days by stocks in, a label per stock out
+    """
 
     def distances(self, log_returns: np.ndarray) -> np.ndarray:
         if len(log_returns) < 21:

@@ -6,25 +6,45 @@ and N = D^(-1/2) A D^(-1/2). Each problem is restated so that the wanted eigenva
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from clustertrader.clustering.correlation import CountRule, count_clusters, standardise
 from clustertrader.clustering.eigen import SignedGraph, top_eigenpairs
 from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
-from clustertrader.clustering.kmeans import kmeans
-from clustertrader.parameters import Count, Positive, Share
+from clustertrader.clustering.kmeans import Starts, kmeans
+from clustertrader.market import Lookback
+from clustertrader.parameters import Count, Share
 
 
 @dataclass(kw_only=True)
 class EmbeddingEngine(Engine):
-    """Subclasses write `eigenpairs`."""
+    """k-means on a few eigenvectors. Subclasses write `eigenpairs`.
+
+    Parameters
+    ----------
+    k
+        A count; "mp" for the eigenvalues above the Marchenko-Pastur edge; or "variance".
+    variance
+        With ``k="variance"``, the count is that of the eigenvalues that explain this share.
+    n_init
+        Starts of k-means.
+
+    Attributes
+    ----------
+    k_ : int
+    eigenvalues_ : ndarray of shape (dimensions,)
+    embedding_ : ndarray of shape (stocks, dimensions)
+    """
 
     k: Count | CountRule = "mp"
-    """A count; "mp" for the eigenvalues above the Marchenko-Pastur edge; or "variance"."""
     variance: Share = 0.9
-    """With ``k="variance"``, the count of eigenvalues that explains this share."""
-    n_init: Count = 1
+    n_init: Starts = 1
+
+    usual_residuals = "capm"
+    usual_lookback = Lookback(days=60)
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The method's eigenvalues, and its eigenvectors as stocks x dimensions."""
@@ -52,7 +72,14 @@ class EmbeddingEngine(Engine):
 
 @dataclass(kw_only=True)
 class Spectral(EmbeddingEngine):
-    """Top k eigenvectors of N for the absolute correlations, each times its eigenvalue."""
+    """Top k eigenvectors of N for the absolute correlations, each times its eigenvalue.
+
+    It takes the `k`, `variance` and `n_init` of `EmbeddingEngine`.
+
+    Examples
+    --------
+    >>> Spectral(k=10).fit(returns).labels_  # days by stocks in, a label per stock out
+    """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         scale = (graph.positive_degrees + graph.negative_degrees) ** -0.5
@@ -71,7 +98,7 @@ class Spectral(EmbeddingEngine):
 class DividedEmbedding(EmbeddingEngine):
     """Each eigenvector is divided by its eigenvalue."""
 
-    min_divisor: Positive = 0.3
+    min_divisor: Annotated[float, msgspec.Meta(ge=1e-100, le=1e4)] = 0.3
     """Nearer zero, one coordinate drowns the others, and clusters that were planted are no longer found."""
 
     def weights(self, values: np.ndarray) -> np.ndarray:
@@ -80,7 +107,14 @@ class DividedEmbedding(EmbeddingEngine):
 
 @dataclass(kw_only=True)
 class Laplacian(DividedEmbedding):
-    """Bottom k eigenvectors of I - N+ + N-, each divided by its eigenvalue."""
+    """Bottom k eigenvectors of I - N+ + N-, each divided by its eigenvalue.
+
+    It takes the `k`, `variance` and `n_init` of `EmbeddingEngine`, and `min_divisor`.
+
+    Examples
+    --------
+    >>> Laplacian(k=10, min_divisor=1e-6).fit(returns).labels_  # days by stocks in, a label per stock out
+    """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         parts = graph.normalised_parts()
@@ -90,7 +124,14 @@ class Laplacian(DividedEmbedding):
 
 @dataclass(kw_only=True)
 class LaplacianSym(EmbeddingEngine):
-    """Bottom k eigenvectors of Kunegis's signed Laplacian I - D^(-1/2) C D^(-1/2), D from absolute weights."""
+    """Bottom k eigenvectors of Kunegis's signed Laplacian I - D^(-1/2) C D^(-1/2), D from absolute weights.
+
+    It takes the `k`, `variance` and `n_init` of `EmbeddingEngine`.
+
+    Examples
+    --------
+    >>> LaplacianSym(k="mp").fit(returns).labels_  # days by stocks in, a label per stock out
+    """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         scale = (graph.positive_degrees + graph.negative_degrees) ** -0.5
@@ -102,7 +143,14 @@ class LaplacianSym(EmbeddingEngine):
 
 @dataclass(kw_only=True)
 class LaplacianRW(LaplacianSym):
-    """Bottom k eigenvectors of Kunegis's random-walk signed Laplacian I - D^(-1) C."""
+    """Bottom k eigenvectors of Kunegis's random-walk signed Laplacian I - D^(-1) C.
+
+    It takes the `k`, `variance` and `n_init` of `EmbeddingEngine`.
+
+    Examples
+    --------
+    >>> LaplacianRW(k="variance", variance=0.5).fit(returns).labels_  # days by stocks in, a label per stock out
+    """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         values, vectors = super().eigenpairs(graph, k)
@@ -111,9 +159,17 @@ class LaplacianRW(LaplacianSym):
 
 @dataclass(kw_only=True)
 class Sponge(DividedEmbedding):
-    """Bottom k-1 of (L+ + tau D-) v = e (L- + tau D+) v, each divided by its eigenvalue."""
+    """Bottom k-1 of (L+ + tau D-) v = e (L- + tau D+) v, each divided by its eigenvalue.
 
-    tau: Positive = 1.0
+    It takes the `k`, `variance` and `n_init` of `EmbeddingEngine`, `tau` and `min_divisor`.
+
+    Examples
+    --------
+    >>> Sponge(k=10, tau=0.5).fit(returns).labels_  # days by stocks in, a label per stock out
+    """
+
+    tau: Annotated[float, msgspec.Meta(ge=1e-4, le=1e4)] = 1.0
+    """The regulariser. Beyond these bounds it drowns, or is lost in, the solver's single precision."""
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         diagonal = graph.negative_degrees + self.tau * graph.positive_degrees
@@ -130,7 +186,14 @@ class Sponge(DividedEmbedding):
 
 @dataclass(kw_only=True)
 class SpongeSym(Sponge):
-    """Bottom k-1 of ((1 + tau) I - N+) v = e ((1 + tau) I - N-) v, each divided by its eigenvalue."""
+    """Bottom k-1 of ((1 + tau) I - N+) v = e ((1 + tau) I - N-) v, each divided by its eigenvalue.
+
+    It takes the `k`, `variance` and `n_init` of `EmbeddingEngine`, `tau` and `min_divisor`.
+
+    Examples
+    --------
+    >>> SpongeSym(k=10, n_init=10).fit(returns).labels_  # days by stocks in, a label per stock out
+    """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
         parts, shift = graph.normalised_parts(), 1 + self.tau

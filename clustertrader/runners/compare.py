@@ -74,7 +74,7 @@ def _control(run: Run, signal: ClusterSignal, name: str) -> Run:
 
 
 def _reseeded(run: Run, signal: ClusterSignal, offset: int) -> Run:
-    engine, fixed = copy.copy(signal.engine), own_seed(signal.engine)
+    engine, fixed = copy.deepcopy(signal.engine), own_seed(signal.engine)
     set_seed(engine, None)
     seed = (run.settings.seed if fixed is None else fixed) + offset
     return Run(run.name, _with_engine(signal, engine), replace(run.settings, seed=seed))

@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering.kmeans import kmeans
+from clustertrader.clustering.kmeans import Starts, kmeans
 from clustertrader.clustering.states.epochs import guhr_matrices, mean_pearson_matrix, pearson_inner_products
 from clustertrader.clustering.ward import classical_scaling
 from clustertrader.errors import InputError
-from clustertrader.parameters import Configurable, Count, Seed
+from clustertrader.parameters import Configurable, Seed
 from clustertrader.progress import with_progress
 
 SEARCH_COUNTS = range(4, 9)
@@ -29,7 +29,7 @@ class MarketStates(Configurable):
     epoch_days: Annotated[int, msgspec.Meta(ge=3)] = 20
     exponent: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
     """The power map raises each correlation's size to 1 + exponent, which damps noise."""
-    n_init: Count = 20
+    n_init: Starts = 20
     seed: Seed = 0
 
     def fit(self, log_returns: np.ndarray, sectors: np.ndarray) -> Self:
