@@ -6,13 +6,28 @@ import pandas as pd
 from clustertrader.market.market import Market
 
 SECTORS = ("Energy", "Materials", "Industry", "Consumer", "Health", "Finance", "Technology", "Utilities")
+GROUP_SIZE = 5
+MISPRICING_HALF_LIFE = 5
 
 
-def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0) -> Market:
+def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0, peers: float = 0, edge: float = 0) -> Market:
     """Prices driven by a market and sector factors, with a crisis, listings and delistings.
 
     Every tenth stock moves with another sector than its label says, which clustering can discover.
-    Returns are independent from day to day, so no strategy has a real edge here.
+    Without an `edge`, returns are independent from day to day, so no strategy can predict them.
+
+    Parameters
+    ----------
+    peers
+        The daily volatility of a move shared by each group of five stocks in a sector, such as 0.02.
+    edge
+        Plants an edge: the daily volatility of a mispricing of each stock against its peers, such as 0.006.
+        Half of a mispricing is gone after five sessions.
+
+    Examples
+    --------
+    >>> synthetic_market(stocks=20, years=1).close.shape
+    (252, 20)
     """
     random = np.random.default_rng(seed)
     days = round(252 * years)
@@ -27,6 +42,8 @@ def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0) -> Mark
     sector_moves = random.normal(0, 0.008, (days, len(SECTORS)))
     returns = random.standard_normal((days, stocks)) * random.uniform(0.007, 0.02, stocks)
     returns += np.outer(market, random.uniform(0.6, 1.4, stocks)) + sector_moves[:, driving]
+    if peers or edge:
+        returns += _peer_returns(np.random.default_rng([seed, 1]), days, driving, peers, edge)
     close = random.uniform(20, 200, stocks) * np.cumprod(1 + returns, axis=0)
     # The open has seen part of the day's move, with noise that keeps the rest of it unpredictable.
     overnight = 0.2 * returns + 0.4 * returns.std(axis=0) * random.standard_normal((days, stocks))
@@ -45,4 +62,19 @@ def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0) -> Mark
         synthetic=True,
     )
     made.recipe = {"stocks": stocks, "years": years, "seed": seed}
+    if peers or edge:
+        made.recipe |= {"peers": peers, "edge": edge}
     return made
+
+
+def _peer_returns(random: np.random.Generator, days: int, sectors: np.ndarray, peers: float, edge: float) -> np.ndarray:
+    """The groups' moves, plus the changes in each stock's mispricing."""
+    place_in_sector = pd.Series(sectors).groupby(sectors).cumcount().to_numpy()
+    groups = place_in_sector // GROUP_SIZE * len(SECTORS) + sectors
+    returns = peers * random.standard_normal((days, groups.max() + 1))[:, groups]
+    mispricing = np.zeros(len(sectors))
+    for day, shocks in enumerate(edge * random.standard_normal(returns.shape)):
+        change = shocks - (1 - 0.5 ** (1 / MISPRICING_HALF_LIFE)) * mispricing
+        mispricing += change
+        returns[day] += change
+    return returns
