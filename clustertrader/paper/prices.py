@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -14,7 +13,8 @@ import pandas as pd
 
 from clustertrader.errors import InputError, some
 from clustertrader.market import Lookback, Market, load_market, synthetic_market
-from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_day, to_text
+from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_dates, to_day, to_text
+from clustertrader.market.download import IndexTables, download, sp500_tables
 from clustertrader.market.market import HALT_LIMIT
 from clustertrader.market.reading import as_priced
 from clustertrader.paper import wall_clock
@@ -23,8 +23,8 @@ from clustertrader.paper.setup import Setup
 from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
 from clustertrader.reports.run_file import PATH_KEYS, read_run_file
 
-MEMBER_LIST_SECONDS = 7 * 86_400
-"""Alpaca needs only the index's members from a download, and they change slowly."""
+FORMER_MEMBER_DAYS = 400
+"""For so long after it left the index, a stock may still be held, and needs bars."""
 
 
 def remember_sources(setup: Setup, data: Mapping[str, Any], tickers: Sequence[str], sp500: bool) -> None:
@@ -57,8 +57,9 @@ class Prices:
         self._folder = account.with_name(f"{account.name}.prices")
         self._downloaded = False
         self.notes: list[str] = []
+        self.index_tables: IndexTables | None = None
 
-    def load(self, *, update: bool = True) -> Market:
+    def load(self) -> Market:
         setup = self._setup
         data = dict(setup.data)
         recipe = data.pop("synthetic", None)
@@ -70,9 +71,7 @@ class Prices:
             raise InputError("The account has no source of prices. Pass `prices=`, `tickers=` or `sp500=True`.")
         self._downloaded = True
         with self._download_folder() as folder:
-            config = folder / "run.toml"
-            if update or not config.exists():
-                config = self._download(folder)
+            config = self._download(folder)
             found = {key: value for key, value in read_run_file(config).data.items() if key != "factors"}
             market = load_market(**found | data)
         unwanted = (
@@ -83,8 +82,6 @@ class Prices:
         return market
 
     def _download(self, folder: Path) -> Path:
-        from clustertrader.market.download import download
-
         worked_before = (folder / "run.toml").exists()
         try:
             done = download(self._setup.tickers or None, out=folder, sp500=self._setup.sp500, factors=False)
@@ -92,6 +89,7 @@ class Prices:
             if not worked_before:
                 raise
             raise NotNow(str(error)) from error
+        self.notes += done.notes
         if done.failed:
             self.notes.append(f"These could not be downloaded: {some(sorted(done.failed))}.")
         return Path(done.config)
@@ -133,22 +131,29 @@ class Prices:
         """Alpaca's bars, enough to decide on any day from `first`. Files give only the tickers and the tables."""
         setup, described = self._setup, None
         tickers, index = setup.tickers, setup.data.get("index")
-        if not tickers:
-            config = self._folder / "run.toml"
-            fresh = config.exists() and time.time() - config.stat().st_mtime < MEMBER_LIST_SECONDS
-            described = self.load(update=not fresh)
-            tickers = described.tickers[(described.close_values[-HALT_LIMIT:] > 0).any(axis=0)].tolist()
+        needed, tables = tickers, dict[str, Any]()
+        if setup.sp500:
+            with self._download_folder() as folder:
+                self.index_tables = sp500 = sp500_tables(folder)
+            self.notes += sp500.notes
+            since, today = to_dates([first - FORMER_MEMBER_DAYS, last])
+            tickers, needed = sp500.members(since, today), sp500.members(today, today)
+            tables = {"sectors": sp500.sectors, "membership": sp500.membership, "allow_unmatched": True}
+        elif not tickers:
+            described = self.load()
+            tickers = needed = described.tickers[(described.close_values[-HALT_LIMIT:] > 0).any(axis=0)].tolist()
             index = described.index_ticker
         start = first - int(1.5 * history.days) - 31 * history.months - 45
         close, opens = api.bars([*tickers, *([index] if index else [])], start, last)
-        if missing := sorted(set(tickers) - set(close.columns)):
+        if missing := sorted(set(needed) - set(close.columns)):
             self.notes.append(f"Alpaca has no bars for {some(missing)}.")
         if index not in close.columns and (index or setup.data.get("index")):
             self.notes.append("The index is not among Alpaca's bars, so the mean of the stocks stands in for it.")
         index = index if index in close.columns else None
         if described is not None:
             return self._rebuilt(described, close, opens, index, CALENDAR)
-        return load_market(**setup.data | {"prices": close, "opens": opens, "index": index, "calendar": CALENDAR})
+        bars = {"prices": close, "opens": opens, "index": index, "calendar": CALENDAR}
+        return load_market(**tables | setup.data | bars)
 
     @staticmethod
     def _rebuilt(market: Market, close: Any, opens: Any, index: Any, calendar: str | None = None) -> Market:

@@ -45,9 +45,17 @@ def downloads(monkeypatch, clock):
         out.mkdir(exist_ok=True)
         CLOSE.loc[: f"{clock.now.tz_convert('America/New_York'):%Y-%m-%d}"].to_parquet(out / "close.parquet")
         (out / "run.toml").write_text('[data]\nprices = "close.parquet"\n')
-        return SimpleNamespace(config=out / "run.toml", failed={"GONE": "no data"})
+        return SimpleNamespace(config=out / "run.toml", failed={"GONE": "no data"}, notes=[])
 
-    monkeypatch.setitem(sys.modules, "clustertrader.market.download", SimpleNamespace(download=download))
+    def index_table(source):
+        if source == "early members":
+            return b"ticker,start_date,end_date\nS000,2020-01-02,\n"
+        rows = [f"{ticker},{ticker},Name,energy,2020-01-02,,2020-01-02" for ticker in CLOSE]
+        rows.append("LEFT,1,Name,energy,2020-01-02,2024-01-02,2020-01-02")
+        return "\n".join(["symbol,cik,name,sector,date_added,date_removed,created_at", *rows]).encode()
+
+    monkeypatch.setattr("clustertrader.paper.prices.download", download)
+    monkeypatch.setattr("clustertrader.market.download.tables.fetch", index_table)
     return calls
 
 
@@ -196,8 +204,8 @@ def test_prices_are_downloaded_beside_the_account(cli, clock, downloads):
 
 def test_alpaca_takes_only_tickers_and_tables_from_files(cli, venue, clock, downloads):
     clock.set("2024-01-31 18:00")
-    cli(*RUN, "equal-weight", "--venue", "alpaca", "--sp500", "--cash", 12_000)
-    assert downloads == [(None, True, False)] and status_of(cli)["date"] == "2024-02-14"
+    assert "LEFT" not in cli(*RUN, "equal-weight", "--venue", "alpaca", "--sp500", "--cash", 12_000)
+    assert downloads == [] and status_of(cli)["date"] == "2024-02-14"
     sizes = [float(order["qty"]) for order in venue.orders]
     assert sizes == pytest.approx(list(1000 / 1.005 / venue.close.iloc[TODAY]))
 

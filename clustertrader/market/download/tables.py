@@ -1,6 +1,5 @@
-"""The S&P 500's sectors and membership, and the Fama-French factors, from their public sources."""
+"""Where the public tables are, and fetching them."""
 
-import io
 import tempfile
 from http.client import HTTPException
 from pathlib import Path
@@ -11,12 +10,11 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.market.download.retries import FetchError, PassingError, patiently
-from clustertrader.market.download.yahoo import yahoo_symbol
-from clustertrader.market.reading import ReadOptions, read_factors, read_membership
+from clustertrader.market.reading import ReadOptions, read_factors
 
 SOURCES = {
-    "sectors": "https://raw.githubusercontent.com/datasets/s-and-p-500-companies/main/data/constituents.csv",
-    "membership": "https://raw.githubusercontent.com/fja05680/sp500/master/sp500_ticker_start_end.csv",
+    "members": "https://raw.githubusercontent.com/lawcal/sp500-components-history/main/data/components_history.csv",
+    "early members": "https://raw.githubusercontent.com/fja05680/sp500/master/sp500_ticker_start_end.csv",
     "factors": "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp/F-F_Research_Data_5_Factors_2x3_daily_CSV.zip",
 }
 MAX_BYTES = 50 * 10**6
@@ -36,28 +34,27 @@ def _get(url: str) -> bytes:
         raise PassingError(str(error)) from error
 
 
-def read_csv(source: Path | io.BytesIO) -> pd.DataFrame:
-    return pd.read_csv(source, dtype=str, keep_default_na=False)
-
-
-def fetch_table(role: str) -> pd.DataFrame:
-    """The table as it is saved, with tickers as Yahoo spells them."""
-    url = SOURCES[role]
+def fetch(source: str) -> bytes:
     try:
-        content = _get(url)
-        if role == "factors":
-            with tempfile.TemporaryDirectory() as scratch:
-                (Path(scratch) / "factors.zip").write_bytes(content)
-                return read_factors(Path(scratch) / "factors.zip", ReadOptions()).round(10).reset_index()
-        table = read_csv(io.BytesIO(content))
-        if role == "sectors":
-            table = table[["Symbol", "Security", "GICS Sector"]].set_axis(["ticker", "name", "sector"], axis=1)
-        else:
-            table = read_membership(table, pd.Index([]), ReadOptions())
-        if table.empty:
-            raise FetchError("the table is empty")
-        return table.assign(ticker=table["ticker"].map(yahoo_symbol))
+        return _get(SOURCES[source])
     except FetchError as error:
-        raise FetchError(f"The {role} could not be fetched from {url}: {error}.") from error
-    except (InputError, KeyError, ValueError) as error:
-        raise FetchError(f"The {role} at {url} are not in the form we know: {error}") from error
+        raise FetchError(f"The {source} could not be fetched from {SOURCES[source]}: {error}.") from error
+
+
+def unknown_form(source: str, error: Exception) -> FetchError:
+    return FetchError(f"The {source} at {SOURCES[source]} are not in the form we know: {str(error).rstrip('.')}.")
+
+
+def check_not_shrunk(source: str, rows: int, saved_rows: int) -> None:
+    if rows < 0.98 * saved_rows:
+        raise FetchError(f"The {source} at {SOURCES[source]} have fewer rows than the saved ones.")
+
+
+def fetch_factors() -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "factors.zip")
+        path.write_bytes(fetch("factors"))
+        try:
+            return read_factors(path, ReadOptions()).round(10).reset_index()
+        except InputError as error:
+            raise unknown_form("factors", error) from error

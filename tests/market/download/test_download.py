@@ -1,7 +1,6 @@
+import shutil
 import sys
-import threading
 import tomllib
-from http.server import HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -10,55 +9,12 @@ import pytest
 from filelock import FileLock
 
 import clustertrader as ct
-from clustertrader.market.download import download, tables
-from clustertrader.market.download import yahoo as client
+from clustertrader.market.download import download
 from clustertrader.market.reading import read_ticker_list
-from tests.market.download.fake_sources import SESSIONS, ZONE, Tables, Yahoo, public_tables, walk
+from tests.market.download.fake_sources import SESSIONS, ZONE, public_tables, walk
+from tests.market.download.saved import assert_saved, field, prices, snapshot
 
 yfinance = pytest.importorskip("yfinance")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    yfinance.set_tz_cache_location(str(tmp_path_factory.mktemp("yfinance")))
-    with HTTPServer(("127.0.0.1", 0), Tables) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture(autouse=True)
-def yahoo(server, monkeypatch, tmp_path):
-    fake, server.tables = Yahoo(), public_tables()
-    fake.waits = []
-    for name in ("get", "post"):
-        monkeypatch.setattr(
-            yfinance._http.requests.Session, name, lambda _, url, params=None, **__: fake.request(url, params)
-        )
-    yfinance.data.YfData.cache_get.cache_clear()
-    for role in tables.SOURCES:
-        monkeypatch.setitem(tables.SOURCES, role, f"http://127.0.0.1:{server.server_port}/{role}")
-    for retried in (client.fetch_history, tables._get):
-        monkeypatch.setattr(retried.retry, "sleep", fake.waits.append)
-    monkeypatch.setattr(client, "now", lambda: fake.clock)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.chdir(tmp_path)
-    return fake
-
-
-def prices():
-    return ct.Market("data/prices.parquet")
-
-
-def assert_saved(ticker, expected):
-    close = prices().close[ticker].dropna()
-    assert close.index.tolist() == expected.index.tolist()
-    np.testing.assert_allclose(close, expected)
-    np.testing.assert_allclose(prices().open[ticker].dropna(), 0.99 * expected)
-
-
-def snapshot():
-    return {path.name: path.read_bytes() for path in Path("data").glob("[a-z]*")}
 
 
 def test_two_commands_from_nothing_to_a_backtest(cli, yahoo):
@@ -85,14 +41,15 @@ def test_the_sp500_with_former_members(cli, yahoo, server):
     assert done.tickers == ["AAA", "BBB", "BRK-B", "NA"]
     assert done.failed.keys() == {"GONE", "REUSED"} and "reused" in done.failed["REUSED"]
     assert "'=B" in Path("data/sectors.csv").read_text()
+    assert "Unknown" not in ct.Market("data/prices.parquet", sectors="data/sectors.csv").sectors.tolist()
     cli("backtest", "--config", done.config, "--no-report")
     held = pd.read_parquet("results/weights.parquet") > 0
     assert held.iloc[0].to_dict() == {"AAA": True, "BBB": True, "BRK-B": True, "NA": False}
     assert held.iloc[-1].to_dict() == {"AAA": True, "BBB": False, "BRK-B": True, "NA": True}
 
     before = snapshot()
-    server.tables = {"/sectors": b"<html>Moved</html>", "/membership": public_tables()["/membership"][:43]}
-    assert [note.endswith("The saved table was kept.") for note in download().notes] == [True] * 3
+    server.tables = {"/early-members": b"<html>Moved</html>", "/members": public_tables()["/members"].split(b"BBB")[0]}
+    assert [note.endswith("The saved table was kept.") for note in download().notes[:3]] == [True] * 3
     assert snapshot() == before
 
 
@@ -210,3 +167,72 @@ def test_a_paper_account_trades_on_its_own_download(cli):
     cli("paper", "run", "equal-weight", "--account", "a.db", "--tickers", "aaa,BRK.B", "--as-of", "2023-05-01")
     cli("paper", "run", "--account", "a.db", "--as-of", "2023-05-02")
     assert set(ct.PaperAccount("a.db").status()["positions"]) == {"AAA", "BRK-B"}
+
+
+def test_traded_value_is_money_across_splits_and_dividends(yahoo):
+    """100 shares a day at $50 until a 2-for-1 split and a dividend of 4%, then 200 at $24."""
+    days = SESSIONS[(SESSIONS >= "2023-06-05") & (SESSIONS <= "2023-06-16")]
+    yahoo.clock = pd.Timestamp("2023-06-14 18:00", tz=ZONE)
+    yahoo.prices["AAA"] = yahoo.quotes["AAA"] = pd.Series(50.0, days)
+    yahoo.volumes["AAA"] = 100
+    download(["AAA"], factors=False)
+    yahoo.clock += pd.Timedelta(days=2)
+    yahoo.prices["AAA"] = pd.Series(24.0, days[1:])  # and Yahoo has lost the first day
+    yahoo.quotes["AAA"], yahoo.volumes["AAA"] = pd.Series([25.0] * 7 + [24.0] * 2, days[1:]), 200
+    download(factors=False)
+
+    assert field("traded_value")["AAA"].tolist() == [5000] * 8 + [4800] * 2
+    assert field("volume")["AAA"].tolist() == [200] * 10
+    np.testing.assert_allclose(field("high")["AAA"], [24.48] * 10)
+    np.testing.assert_allclose(field("low")["AAA"], [23.76] * 10)
+
+
+def test_a_volume_that_yahoo_lacks_is_unknown_and_not_zero(yahoo):
+    yahoo.volumes = {"AAA": pd.Series(1000, SESSIONS).drop(SESSIONS[7]), "BBB": 0}
+    download(["BBB"], factors=False)
+    download(["AAA"], factors=False)
+    assert field("traded_value").isna().sum().to_dict() == {"AAA": 1, "BBB": 119}
+
+
+def test_pence_become_pounds_and_currencies_are_not_mixed(cli, yahoo):
+    yahoo.about = {"AAA": {"currency": "GBp"}, "BBB": {"currency": "GBP"}}
+    assert "AAA in GBP; NA in USD" in cli("download", "AAA", "NA", "--no-factors", status=2)
+    assert snapshot() == {}
+    download(["AAA", "BBB"], factors=False)
+    assert_saved("AAA", yahoo.prices["AAA"][:"2023-06-15"] / 100)
+    assert_saved("BBB", yahoo.prices["BBB"][:"2023-06-15"])
+    assert field("traded_value")["AAA"].iloc[0] == pytest.approx(1000 * 2 * yahoo.prices["AAA"].iloc[0] / 100)
+    before = snapshot()
+    del yahoo.prices["AAA"], yahoo.prices["BBB"]  # their currency is remembered
+    assert "several currencies" in cli("download", "NA", "--no-factors", status=2)
+    assert snapshot() == before
+
+
+@pytest.fixture
+def old_folder():
+    """Saved by 0.1.0 from the same fakes, on 2023-06-15."""
+    shutil.copytree(Path(__file__).with_name("saved_by_0_1_0"), "data")
+
+
+def test_a_folder_from_0_1_0_carries_on(cli, yahoo, old_folder):
+    cli("backtest", "--config", "data/run.toml", "--no-report")
+    old_config, delisted = Path("data/run.toml").read_text(), yahoo.prices.pop("BBB")
+    yahoo.clock += pd.Timedelta(days=5)
+    yahoo.prices["AAA"] /= 2
+    done = download(factors=False)
+
+    assert done.failed.keys() == {"BBB"} and done.notes == []
+    assert_saved("AAA", yahoo.prices["AAA"]["2023-05-15":"2023-06-20"])
+    assert_saved("BBB", delisted["2023-05-15":"2023-06-15"])
+    assert field("volume").count().to_dict() == {"AAA": 27, "BBB": 0, "BRK-B": 27, "NA": 27}
+    assert pd.read_csv("data/sectors.csv", index_col=0).loc["BBB", "sector"] == "Health Care"
+    assert done.config.read_text().startswith(old_config)
+    cli("backtest", "--config", done.config, "--no-report")
+
+
+def test_a_folder_from_0_1_0_outlasts_a_source_that_is_down(yahoo, server, old_folder):
+    server.tables, before = {}, snapshot()
+    yahoo.about = {"NA": {"currency": "CAD"}}  # 0.1.0 let currencies mix
+    source, currencies = download(factors=False).notes
+    assert source.endswith("The saved table was kept.") and "NA in CAD" in currencies
+    assert all(snapshot()[name] == before[name] for name in ("membership.csv", "sectors.csv"))
