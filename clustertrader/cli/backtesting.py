@@ -73,8 +73,8 @@ def _show_comparison(comparison: "Comparison", out: Path, report: bool) -> None:
 
     say(comparison.title, bold=True)
     say(describe_terms(comparison.results[0]))
-    show_table(summary_table(comparison.summary))
-    say(*comparison.verdicts)
+    show_table(summary_table(comparison.ranking))
+    say(*comparison.findings)
     show_notes(comparison.notes)
     say_where(out, report)
 
@@ -140,7 +140,7 @@ def sweep(
     found = runner.sweep(inputs.strategy(spec), market, **study, out=out, scheduler=scheduler, **inputs.settings)
     found.save(out, report=report)
     say(found.title, bold=True)
-    show_table(summary_table(found.summary.sort_values("net_sharpe", ascending=False).head(15)))
+    show_table(summary_table(found.ranking.head(15)))
     say(*found.verdicts)
     show_notes(found.notes)
     say_where(out, report)

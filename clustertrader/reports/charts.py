@@ -113,9 +113,8 @@ def _number_axis(style: str) -> dict[str, Any]:
 def _index_axis(index: pd.Index) -> dict[str, Any]:
     if not isinstance(index, pd.DatetimeIndex):
         return {}
-    days = (
-        {"tickvals": plain(index[::2]), "tickformat": "%Y-%m-%d"} if len(index) < 8 else {}
-    )  # plotly would show hours
+    # Over a few days, plotly's own ticks would be hours.
+    days = {"tickvals": plain(index[::2]), "tickformat": "%Y-%m-%d"} if len(index) < 8 else {}
     return {"hoverformat": "%a %Y-%m-%d", **days}
 
 
@@ -128,6 +127,11 @@ def lines(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: st
     x_axis = _index_axis(frame.index) | layout.pop("xaxis", {})
     y_axis = _number_axis(style) | layout.pop("yaxis", {})
     return chart(title, traces, x_title, y_title, xaxis=x_axis, yaxis=y_axis, hovermode="x unified", **layout)
+
+
+def growth(returns: pd.DataFrame) -> Chart:
+    """Daily returns, compounded."""
+    return lines("Growth of 1", (1 + returns).cumprod(), "Date", "Equity, starting from 1")
 
 
 def areas(title: str, frame: pd.DataFrame, y_title: str) -> Chart:

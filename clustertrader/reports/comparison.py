@@ -22,8 +22,8 @@ class Comparison(ComparisonResult, Displayed):
     """Several strategies beside the benchmark and their controls, with a verdict on each."""
 
     def overview(self) -> Page:
-        page = Page(self.title, describe_terms(self.results[0]), self.verdicts, self.notes)
-        page.table(summary_table(self.summary))
+        page = Page(self.title, describe_terms(self.results[0]), self.findings, self.notes)
+        page.table(summary_table(self.ranking))
         return page
 
     def page(self) -> Page:
@@ -53,7 +53,7 @@ class Comparison(ComparisonResult, Displayed):
 
 def comparison_page(comparison: ComparisonResult) -> Page:
     results = comparison.results
-    page = Page(comparison.title, describe_terms(results[0]), comparison.verdicts, comparison.notes)
+    page = Page(comparison.title, describe_terms(results[0]), comparison.findings, comparison.notes)
     page.links += [(f"Tear sheet of {result.name}", _sheet_name(position)) for position, result in enumerate(results)]
     main = [*(result.name for result in results), BENCHMARK]
     add_growth(page, comparison.returns[main])
@@ -62,7 +62,7 @@ def comparison_page(comparison: ComparisonResult) -> Page:
         "A control is the same signal on groups that learn nothing from returns: sectors, a random draw, or one "
         "cluster. Break-even is the cost at which a neutral book's profit, or a long book's lead, is gone.",
     )
-    page.table(summary_table(comparison.summary))
+    page.table(summary_table(comparison.ranking))
     if len(comparison.intervals):
         page.section(
             "Is the difference real?", "Net Sharpe ratio less the rival's, with a 95% block-bootstrap interval."

@@ -22,6 +22,11 @@ def _templates() -> "jinja2.Environment":
     return templates
 
 
+def render(template: str, **values: object) -> str:
+    """A file of templates/, with its values escaped."""
+    return _templates().get_template(template).render(values)
+
+
 @dataclass(repr=False)
 class Page:
     """As text or in a notebook, it shows its findings, notes and tables. `html` has the charts too."""
@@ -81,10 +86,10 @@ class Page:
     def html(self) -> str:
         from plotly.offline import get_plotlyjs
 
-        return _templates().get_template("page.html").render(page=self, plotly=get_plotlyjs())
+        return render("page.html", page=self, plotly=get_plotlyjs())
 
     def _repr_html_(self) -> str:
-        return _templates().get_template("summary.html").render(page=self)
+        return render("summary.html", page=self)
 
     def __repr__(self) -> str:
         tables = [

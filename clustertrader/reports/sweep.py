@@ -10,8 +10,10 @@ from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
-from clustertrader.reports.tables import formatted, summary_table
+from clustertrader.reports.tables import BREAKEVEN_MEANING, EQUAL_WEIGHT, edge_label, formatted, summary_table
 from clustertrader.results.sweep import SweepResult
+
+SHOWN_RUNS = 15
 
 
 class Sweep(SweepResult, Displayed):
@@ -28,41 +30,38 @@ class Sweep(SweepResult, Displayed):
             if report:
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
 
-    def overview(self) -> Page:
+    def _opening(self) -> Page:
         dates = self.returns.index
-        page = Page(self.title, f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}", self.verdicts, self.notes)
-        page.table(summary_table(self.summary.head(15)))
+        return Page(self.title, f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}", self.verdicts, self.notes)
+
+    def overview(self) -> Page:
+        page = self._opening()
+        page.table(summary_table(self.ranking.head(SHOWN_RUNS)))
         return page
 
     def page(self) -> Page:
-        dates, best = self.returns.index, self.statistics["best"]
-        page = Page(self.title, f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}", self.verdicts, self.notes)
+        page, ranking, best = self._opening(), self.ranking, self.statistics["best"]
+        measure = edge_label(ranking)
+        page.section("All runs", f"Ranked by net {measure}, which picks the best. {BREAKEVEN_MEANING}")
+        page.table(summary_table(ranking))
         if self.statistics["walk_forward_sharpe"] is not None:
             page.section("Hindsight against walk-forward", "Net of costs, and of switching from one run to another.")
             curves = {
-                "Best in hindsight": self.returns[best],
                 "Walk-forward": self.walk_forward["net"],
-                "Benchmark": pd.Series(self.outcomes[best].benchmark, self.outcomes[best].returns.index),
+                "Best in hindsight": self.returns[best],
+                EQUAL_WEIGHT: pd.Series(self.outcomes[best].benchmark, self.outcomes[best].returns.index),
             }
-            growth = (1 + pd.DataFrame(curves).dropna()).cumprod()
-            page.charts(charts.lines("Growth of 1", growth, "Date", "Equity, starting from 1"))
+            page.charts(charts.growth(pd.DataFrame(curves).dropna()))
         page.section("By parameter", "Each dot is a run.")
-        done = self.summary[self.summary["error"] == ""]
-        page.charts(
-            *(
-                charts.chart(
-                    f"Net Sharpe by {key}",
-                    [charts.trace(key, done[key].astype(str), done["net_sharpe"], done["strategy"], mode="markers")],
-                    key,
-                    "Net Sharpe ratio",
-                    xaxis={"type": "category"},
-                )
-                for key in next(iter(self.points.values()))
-            )
-        )
-        page.section("All runs")
-        page.table(summary_table(done.sort_values("net_sharpe", ascending=False)))
+        page.charts(*(self._by_parameter(key, measure) for key in next(iter(self.points.values()))))
         if self.failures:
             page.section("Failed runs")
             page.table(formatted(self.summary.loc[self.summary["error"] != "", ["strategy", "error"]]))
         return page
+
+    def _by_parameter(self, key: str, measure: str) -> charts.Chart:
+        done = self.ranking.sort_index()
+        values = [str(self.points[name][key]) for name in done["strategy"]]
+        text = done["strategy"] + done["edge_sharpe"].map(": {:.2f}".format)
+        dots = charts.trace(key, values, done["edge_sharpe"], text, mode="markers", marker={"size": 8})
+        return charts.chart(f"{measure} by {key}", [dots], key, f"Net {measure}", xaxis={"type": "category"})

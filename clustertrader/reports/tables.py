@@ -4,8 +4,17 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from clustertrader.results.comparison import BENCHMARK
 from clustertrader.results.performance import Performance
+from clustertrader.results.ranking import hurdle
 
+NET, GROSS, EQUAL_WEIGHT = "Net", "Gross", "Equal weight"
+SERIES = {"net": NET, "gross": GROSS, "benchmark": EQUAL_WEIGHT}
+BREAKEVEN_LABELS = {BENCHMARK: "Lead gone at", "cash": "Profit gone at"}
+BREAKEVEN_MEANING = (
+    "There are two break-even costs a trade: the one at which a long book's lead over equal weight is gone, and the "
+    "one at which a neutral book's profit over cash is."
+)
 LABELS = {
     "total_return": ("Total return", "{:.2%}"),
     "cagr": ("Annual return", "{:.2%}"),
@@ -20,15 +29,25 @@ LABELS = {
 }
 
 
+def labelled_returns(result: Performance) -> pd.DataFrame:
+    """`result.returns` under the names that pages use."""
+    return result.returns.rename(columns=SERIES)
+
+
+def labelled_figures(result: Performance) -> dict[str, dict[str, float]]:
+    """The figures of each column of `labelled_returns`."""
+    return {label: result.figures[key] for key, label in SERIES.items()}
+
+
 def metrics_table(result: Performance) -> pd.DataFrame:
     figures = result.figures
     rows = [
         [label, *(style.format(figures[column][key]) for column in ("net", "gross", "benchmark"))]
         for key, (label, style) in LABELS.items()
     ]
-    turnover = f"{figures['turnover_per_day']:.3f}"
-    rows.append(["Turnover per day", turnover, turnover, f"{figures['benchmark_turnover_per_day']:.3f}"])
-    rows.append(["Break-even cost", f"{figures['breakeven_bps']:.1f} bp", "", ""])
+    turnover = f"{figures['turnover_per_day']:.2%}"
+    rows.append(["Turnover per day", turnover, turnover, f"{figures['benchmark_turnover_per_day']:.2%}"])
+    rows.append([f"Break-even cost: {BREAKEVEN_LABELS[hurdle(result.is_long)].lower()}", f"{figures['breakeven_bps']:.1f} bp", "", ""])
     return pd.DataFrame(rows, columns=["", "Net", "Gross", "Equal-weight benchmark"])
 
 
@@ -41,19 +60,38 @@ def describe_terms(result: Performance) -> str:
     )
 
 
-def summary_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """The columns of summary.csv that fit a screen."""
-    columns = {
-        "net_cagr": ("Annual net", "{:.1%}"),
-        "net_volatility": ("Vol.", "{:.1%}"),
-        "net_max_drawdown": ("Max draw.", "{:.1%}"),
-        "net_sharpe": ("Sharpe net", "{:.2f}"),
-        "gross_sharpe": ("Sharpe gross", "{:.2f}"),
-        "turnover_per_day": ("Turnover", "{:.3f}"),
-        "breakeven_bps": ("Break-even bp", "{:.1f}"),
+def run_label(name: str) -> str:
+    """A row of a summary, as pages name it. Beside a benchmark instrument, "benchmark" alone would mislead."""
+    return name.replace(BENCHMARK, EQUAL_WEIGHT, 1) if name.partition(" [")[0] == BENCHMARK else name
+
+
+def summary_table(ranking: pd.DataFrame) -> pd.DataFrame:
+    """The columns of summary.csv that fit a screen. The measure that ranks the rows comes first."""
+
+    def cells(key: str, style: str, rows: pd.Series | None = None) -> pd.Series:
+        return (ranking if rows is None else ranking[rows])[key].map(style.format, na_action="ignore")
+
+    against = {name: ranking["breakeven_against"] == name for name in BREAKEVEN_LABELS}
+    columns = {"Strategy": ranking["strategy"].map(run_label), "Rank": ranking["rank"].astype(str)}
+    if "edge_sharpe" in ranking and against[BENCHMARK].any():  # over cash, it is the net Sharpe ratio
+        columns[edge_label(ranking)] = cells("edge_sharpe", "{:.2f}")
+    columns |= {
+        "Sharpe net": cells("net_sharpe", "{:.2f}"),
+        "Sharpe gross": cells("gross_sharpe", "{:.2f}"),
+        "Annual net": cells("net_cagr", "{:.1%}"),
+        "Vol.": cells("net_volatility", "{:.1%}"),
+        "Max draw.": cells("net_max_drawdown", "{:.1%}"),
+        "Turnover a day": cells("turnover_per_day", "{:.1%}"),
     }
-    shown = {label: summary[key].map(style.format, na_action="ignore") for key, (label, style) in columns.items()}
-    return pd.DataFrame({"Strategy": summary["strategy"], **shown}).fillna("")
+    for name, rows in against.items():
+        if rows.any():
+            columns[BREAKEVEN_LABELS[name]] = cells("breakeven_bps", "{:.1f} bp", rows)
+    return pd.DataFrame(columns, ranking.index).fillna("")
+
+
+def edge_label(ranking: pd.DataFrame) -> str:
+    """The name of the measure that ranks a sweep."""
+    return f"Sharpe over {' or '.join(sorted(set(ranking['breakeven_against'])))}"
 
 
 def formatted(table: pd.DataFrame, percent: Iterable[object] = (), digits: int = 3) -> pd.DataFrame:

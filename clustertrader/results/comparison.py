@@ -9,6 +9,7 @@ import pandas as pd
 
 from clustertrader.results import metrics
 from clustertrader.results.inference import Interval, sharpe_difference
+from clustertrader.results.ranking import hurdle, ranks
 from clustertrader.results.result import RunResult
 from clustertrader.results.run_summary import RunSummary, summary_row
 
@@ -24,43 +25,32 @@ class Entry:
     result: RunResult
     controls: dict[str, RunSummary] = field(default_factory=dict)
     seeds: dict[int, RunSummary] = field(default_factory=dict)
+    benchmark_name: str = BENCHMARK
+    """The row of the summary that it is judged against."""
 
     @cached_property
     def differences(self) -> dict[str, Interval]:
         """In yearly net Sharpe ratio, from the benchmark and from the best control."""
-        returns, (risk_free, periods) = self.result.returns, self.result.rates
-        if len(returns) < MIN_SESSIONS:
+        if len(self.result.returns) < MIN_SESSIONS:
             return {}
-        rivals = {BENCHMARK: returns["benchmark"]}
+        rivals = {self.benchmark_name: self.result.returns["benchmark"]}
         if self.controls:
             best = max(self.controls, key=lambda name: self.controls[name].row["net_sharpe"])
-            rivals[best] = self.controls[best].returns.reindex(returns.index, fill_value=0.0)
-        rate = metrics.daily_rate(risk_free, periods)
-        own = returns["net"].to_numpy() - rate
-        return {
-            name: Interval(*np.multiply(sharpe_difference(own, rival.to_numpy() - rate), periods**0.5).tolist())
-            for name, rival in rivals.items()
-        }
+            rivals[best] = self.controls[best].returns
+        return {name: lead_over(self.result, returns) for name, returns in rivals.items()}
 
     @property
     def verdict(self) -> str:
         result, net = self.result, self.result.figures["net"]
-        outcome = (
-            "goes bankrupt"
-            if result.statement.journal.bankrupt
-            else "loses money"
-            if net["cagr"] < 0
-            else "makes money"
-        )
+        outcome = "loses money" if net["cagr"] < 0 else "makes money"
+        outcome = "goes bankrupt" if result.statement.journal.bankrupt else outcome
         sentences = [f"{result.name} {outcome} after costs: {net['cagr']:.1%} a year, Sharpe {net['sharpe']:.2f}."]
         if not self.differences:
             sentences.append(f"With under {MIN_SESSIONS} sessions it is not distinguishable from anything else.")
         for name, gap in self.differences.items():
-            rival = "the equal-weight benchmark" if name == BENCHMARK else f"its best control, {name}"
-            sentences.append(
-                f"It is {standing(gap)} {rival} (Sharpe difference {gap.estimate:+.2f}, "
-                f"95% interval {gap.low:+.2f} to {gap.high:+.2f})."
-            )
+            rival = f"its best control, {name}" if name in self.controls else "the equal-weight benchmark"
+            own_terms = " on its own terms" if name == self.benchmark_name != BENCHMARK else ""
+            sentences.append(f"It is {standing(gap)} {rival}{own_terms} ({_describe(gap)}).")
         if self.seeds:
             ratios = [outcome.row["net_sharpe"] for outcome in self.seeds.values()]
             sentences.append(
@@ -69,8 +59,24 @@ class Entry:
         return " ".join(sentences)
 
 
+def lead_over(result: RunResult, rival: pd.Series) -> Interval:
+    """The result's yearly net Sharpe ratio less that of the daily returns `rival`, over the result's sessions."""
+    own, (risk_free, periods) = result.returns["net"], result.rates
+    rate = metrics.daily_rate(risk_free, periods)
+    gap = sharpe_difference(own.to_numpy() - rate, rival.reindex(own.index, fill_value=0.0).to_numpy() - rate)
+    return Interval(*np.multiply(gap, periods**0.5).tolist())
+
+
+def _describe(gap: Interval) -> str:
+    return f"Sharpe difference {gap.estimate:+.2f}, 95% interval {gap.low:+.2f} to {gap.high:+.2f}"
+
+
 def standing(gap: Interval) -> str:
     return "better than" if gap.low > 1e-9 else "worse than" if gap.high < -1e-9 else "not distinguishable from"
+
+
+def _share_benchmark(first: RunResult, second: RunResult) -> bool:
+    return first.benchmark_statement.daily.equals(second.benchmark_statement.daily)
 
 
 @dataclass(repr=False)
@@ -80,8 +86,16 @@ class ComparisonResult:
     """What run.toml says besides the data."""
     jobs: int | None = None
 
+    def __post_init__(self) -> None:
+        # A SPEC with costs or fills of its own has a benchmark of its own, which must be the one shown.
+        self._benchmarks: dict[str, RunResult] = {}
+        for entry in self.entries:
+            same = (name for name, other in self._benchmarks.items() if _share_benchmark(entry.result, other))
+            entry.benchmark_name = next(same, f"{BENCHMARK} [{entry.result.name}]" if self._benchmarks else BENCHMARK)
+            self._benchmarks.setdefault(entry.benchmark_name, entry.result)
+
     def __repr__(self) -> str:
-        return "\n".join(self.verdicts)
+        return "\n".join(self.findings)
 
     @property
     def results(self) -> list[RunResult]:
@@ -96,6 +110,33 @@ class ComparisonResult:
         return [entry.verdict for entry in self.entries]
 
     @property
+    def best(self) -> RunResult:
+        """The strategy with the highest net Sharpe ratio. A bankrupt one comes last."""
+        return self._ranked_results[0]
+
+    @property
+    def _ranked_results(self) -> list[RunResult]:
+        by_name = {result.name: result for result in self.results}
+        return [by_name[name] for name in self.ranking.query("role == 'strategy'")["strategy"]]
+
+    @property
+    def findings(self) -> list[str]:
+        """Which strategy is best, if there are several, and then the `verdicts`."""
+        if len(self.entries) == 1:
+            return self.verdicts
+        best, second, *_ = self._ranked_results
+        net, benchmark = best.figures["net"], best.figures["benchmark"]
+        sentence = f"The best of the {len(self.entries)} by net Sharpe ratio is {best.name}, at {net['sharpe']:.2f}"
+        if net["cagr"] < 0:
+            sentence += ", though it loses money"
+        elif net["sharpe"] < benchmark["sharpe"] - 1e-9:
+            sentence += f", though equal weight has {benchmark['sharpe']:.2f}"
+        if len(best.returns) >= MIN_SESSIONS:
+            gap = lead_over(best, second.returns["net"])
+            sentence += f". It is {standing(gap)} the next, {second.name} ({_describe(gap)})"
+        return [f"{sentence}.", *self.verdicts]
+
+    @property
     def notes(self) -> list[str]:
         """Those that hold for all strategies once, the others under their strategy's name."""
         common = [note for note in self.results[0].notes if all(note in result.notes for result in self.results)]
@@ -106,24 +147,34 @@ class ComparisonResult:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each strategy, then each control, then the benchmark; `role` says which."""
-        rows = [RunSummary.of(result).row | {"role": "strategy"} for result in self.results]
-        rows += [control.row | {"role": "control"} for entry in self.entries for control in entry.controls.values()]
-        first = max(self.results, key=lambda result: len(result.returns))
-        daily = first.benchmark_statement.daily
-        net, gross = (
-            metrics.performance(daily[side].to_numpy(), daily["net"].to_numpy(), *first.rates)
-            for side in ("net", "gross")
-        )
-        rows.append(summary_row(BENCHMARK, net, gross, daily["traded"].mean()) | {"role": BENCHMARK})
-        return pd.DataFrame(rows)
+        """A row for each strategy, then each control, then each benchmark; `role` says which.
+
+        `rank` is by net Sharpe ratio. `breakeven_against` is what `breakeven_bps` is measured over.
+        """
+        runs = [(RunSummary.of(result), "strategy") for result in self.results]
+        runs += [(control, "control") for entry in self.entries for control in entry.controls.values()]
+        rows = [run.row | {"role": role, "breakeven_against": hurdle(run.is_long)} for run, role in runs]
+        for name, result in self._benchmarks.items():
+            daily = result.benchmark_statement.daily
+            net, gross = (
+                metrics.performance(daily[side].to_numpy(), daily["net"].to_numpy(), *result.rates)
+                for side in ("net", "gross")
+            )
+            rows.append(summary_row(name, net, gross, daily["traded"].mean()) | {"role": BENCHMARK})
+        table = pd.DataFrame(rows)
+        return table.assign(rank=ranks(table["net_sharpe"], table["bankrupt"]))
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """`summary`, best first."""
+        return self.summary.sort_values("rank")
 
     @cached_property
     def returns(self) -> pd.DataFrame:
         """Daily net returns, a column for each row of `summary`. They are zero after a bankruptcy."""
         columns = [result.returns["net"].rename(result.name) for result in self.results]
         columns += [control.returns for entry in self.entries for control in entry.controls.values()]
-        columns.append(self.results[0].benchmark_statement.daily["net"].rename(BENCHMARK))
+        columns += [result.benchmark_statement.daily["net"].rename(name) for name, result in self._benchmarks.items()]
         return pd.concat(columns, axis=1, sort=True).fillna(0.0)
 
     @property
@@ -134,12 +185,12 @@ class ComparisonResult:
     @property
     def by_cost(self) -> pd.DataFrame:
         """Net Sharpe ratio if the same trades had cost more or less."""
-        first = self.results[0]
-        statements = {result.name: result.statement for result in self.results} | {BENCHMARK: first.benchmark_statement}
+        accounts = [(result.name, result.statement, result) for result in self.results]
+        accounts += [(name, result.benchmark_statement, result) for name, result in self._benchmarks.items()]
         table = {}
-        for name, account in statements.items():
+        for name, account, result in accounts:
             gross, borrow, traded = account.daily[["gross", "borrow", "traded"]].to_numpy().T
-            table[name] = [metrics.sharpe(gross - borrow - bps / 1e4 * traded, *first.rates) for bps in COSTS_BPS]
+            table[name] = [metrics.sharpe(gross - borrow - bps / 1e4 * traded, *result.rates) for bps in COSTS_BPS]
         return pd.DataFrame(table, pd.Index(COSTS_BPS, name="cost_bps"))
 
     @property

@@ -10,6 +10,7 @@ import pandas as pd
 from clustertrader.errors import some
 from clustertrader.market import Market
 from clustertrader.results import inference
+from clustertrader.results.ranking import hurdle, ranks
 from clustertrader.results.run_summary import RunSummary
 
 MIN_SESSIONS = 64
@@ -37,12 +38,27 @@ class SweepResult:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each point of the grid. A run that failed has only its `error`."""
+        """A row for each point of the grid. A run that failed has only its `error`.
+
+        `edge_sharpe`, the Sharpe ratio of `edges`, sets the `rank`. Like `breakeven_bps`, it is measured over what
+        `breakeven_against` names.
+        """
         rows = [
             {"strategy": name, **point, **(self.outcomes[name].row if name in self.outcomes else {})}
             for name, point in self.points.items()
         ]
-        return pd.DataFrame(rows).assign(error=[self.failures.get(name, "") for name in self.points])
+        table = pd.DataFrame(rows).assign(error=[self.failures.get(name, "") for name in self.points])
+        runs = [self.outcomes[name] for name in self.edges]
+        ratios = inference.sharpes(self.edges.to_numpy()) * self.market.sessions_per_year**0.5
+        judged = pd.DataFrame({"breakeven_against": [hurdle(run.is_long) for run in runs]}, self.edges.columns)
+        judged["edge_sharpe"] = ratios
+        judged["rank"] = ranks(judged["edge_sharpe"], pd.Series([run.row["bankrupt"] for run in runs])).astype("Int64")
+        return table.join(judged, on="strategy")
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """The runs of `summary` that finished, best first."""
+        return self.summary.dropna(subset="rank").sort_values("rank")
 
     def _by_run(self, series: str) -> pd.DataFrame:
         columns = [getattr(self.outcomes[name], series) for name in self.points if name in self.outcomes]
@@ -77,19 +93,19 @@ class SweepResult:
     def statistics(self) -> dict[str, Any]:
         """What statistics.json holds. A figure that needs more runs or sessions is None."""
         edges, scale = self.edges.to_numpy(), self.market.sessions_per_year**0.5
-        ratios = inference.sharpes(edges)
-        best = int(np.where([self.outcomes[name].row["bankrupt"] for name in self.edges], -np.inf, ratios).argmax())
+        winner = self.ranking.iloc[0]
+        best = self.edges.columns.get_loc(winner["strategy"])
         long_enough = len(edges) >= MIN_SESSIONS
         forward = self.walk_forward["edge"].to_numpy() if long_enough else None
         return {
             "runs": edges.shape[1],
             "failed": len(self.failures),
-            "best": self.edges.columns[best],
-            "measured_over": "the benchmark" if self.outcomes[self.edges.columns[best]].is_long else "cash",
-            "best_sharpe": float(ratios[best] * scale),
+            "best": winner["strategy"],
+            "measured_over": "the benchmark" if self.outcomes[winner["strategy"]].is_long else "cash",
+            "best_sharpe": float(winner["edge_sharpe"]),
             "deflated_sharpe": inference.deflated_sharpe(edges, best) if long_enough else None,
             "probability_of_overfitting": inference.overfitting_probability(edges)
-            if long_enough and len(ratios) > 1
+            if long_enough and edges.shape[1] > 1
             else None,
             "walk_forward_sharpe": None if forward is None else float(inference.sharpes(forward) * scale),
         }
