@@ -45,7 +45,10 @@ class Result(RunResult, Displayed):
                 (stage / "tearsheet.html").write_text(Sheet.of(self, self.notes).html(), "utf-8")
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
 
-    def tearsheet(self, path: str | PathLike[str]) -> None:
-        """Write quantstats' tear sheet of the net returns."""
-        with output_file(Path(path), "tear sheet", self.market.input_paths) as draft:
-            draft.write_text(Sheet.of(self, self.notes).html(), "utf-8")
+    def tearsheet(self, path: str | PathLike[str] | None = None) -> Sheet:
+        """quantstats' tear sheet of the net returns. It displays in a notebook, and is written to `path` if given."""
+        sheet = Sheet.of(self, self.notes)
+        if path is not None:
+            with output_file(Path(path), "tear sheet", self.market.input_paths) as draft:
+                draft.write_text(sheet.html(), "utf-8")
+        return sheet

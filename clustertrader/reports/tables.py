@@ -47,7 +47,14 @@ def metrics_table(result: Performance) -> pd.DataFrame:
     ]
     turnover = f"{figures['turnover_per_day']:.2%}"
     rows.append(["Turnover per day", turnover, turnover, f"{figures['benchmark_turnover_per_day']:.2%}"])
-    rows.append([f"Break-even cost: {BREAKEVEN_LABELS[hurdle(result.is_long)].lower()}", f"{figures['breakeven_bps']:.1f} bp", "", ""])
+    rows.append(
+        [
+            f"Break-even cost: {BREAKEVEN_LABELS[hurdle(result.is_long)].lower()}",
+            f"{figures['breakeven_bps']:.1f} bp",
+            "",
+            "",
+        ]
+    )
     return pd.DataFrame(rows, columns=["", "Net", "Gross", "Equal-weight benchmark"])
 
 

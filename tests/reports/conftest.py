@@ -26,5 +26,3 @@ def market():
     close.loc["2000-11-01":, MARKUP] *= 2
     sectors = pd.DataFrame({"ticker": close.columns, "name": f"Acme {MARKUP}", "sector": plain.sectors.to_numpy()})
     return ct.Market(close, sectors=sectors.replace({"sector": {"Energy": f"Oil {MARKUP}"}}), synthetic=True)
-
-

@@ -1,18 +1,14 @@
 """The pages, in a real browser."""
 
 import json
-import re
-import shutil
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import clustertrader as ct
-from clustertrader.reports.tearsheet import Sheet
-from tests.toys import frame
 from tests.reports.browsing import MARKUP, visit
+from tests.toys import frame
 
 
 def test_backtest_page_and_tear_sheet(browser, market, tmp_path):
