@@ -31,7 +31,7 @@ class Flaky(ct.signals.Signal):
         return {window.tickers[self.column]: 1.0}
 
 
-FLAKY = "tests.test_compare_and_sweep:Flaky"
+FLAKY = f"{__name__}:Flaky"
 
 
 @pytest.fixture
