@@ -61,7 +61,7 @@ _FOLDERS = {
         r"search\.csv": r"k,exponent,",
     },
     "fills.csv": {
-        r"fills\.csv": r"date,ticker,.*backtest_price,gap_bps",
+        r"fills\.csv": r"date,decision,ticker,shares,price,fee,backtest_price,gap_bps\n",
         r"returns\.csv": r"date,net,gross,benchmark(,backtest)?\n",
     },
 }
