@@ -1,12 +1,17 @@
-"""Spreading independent tasks over cores."""
+"""Spreading independent tasks over cores.
+
+joblib's processes do the work, but not through `joblib.Parallel`, under which this process would only wait.
+benchmarks/workers.py compares the two.
+"""
 
 import os
 import signal
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from queue import SimpleQueue
@@ -14,6 +19,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from clustertrader.errors import InputError
 from clustertrader.progress import with_progress
 
 Item = TypeVar("Item")
@@ -22,6 +28,10 @@ Output = TypeVar("Output")
 # A worker takes most of a second to start, so shorter jobs finish as soon without one.
 WORTH_WORKERS_SECONDS = 1.2
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+WORKER_DIED = (
+    "A worker process was killed or crashed. If memory ran out, use fewer workers with `jobs=`; "
+    "`jobs=1` runs without any."
+)
 
 
 @cache
@@ -67,19 +77,30 @@ def all_cores() -> int:
     return int(cpu_count())
 
 
-def _start_worker(import_paths: list[str]) -> None:
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for being handed to another."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _start_worker(import_paths: list[str], parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent stops it
     sys.path[:] = import_paths
+    if os.name == "posix":
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
 def _with_workers(
     task: Callable[[Any], Output], waiting: deque[tuple[int, Any]], workers: int
 ) -> Iterator[tuple[int, Output]]:
     from joblib.externals.loky import get_reusable_executor
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
     # Workers are kept for a while, but replaced if the paths change: they must find users' modules too.
     paths = [os.path.abspath(path) for path in sys.path]
-    pool = get_reusable_executor(workers, initializer=_start_worker, initargs=(paths,), env=ONE_THREAD, timeout=10)
+    start = (paths, os.getpid())
+    pool = get_reusable_executor(workers, initializer=_start_worker, initargs=start, env=ONE_THREAD, timeout=10)
     finished: SimpleQueue[tuple[int, Future[Output]]] = SimpleQueue()
     left = len(waiting)
 
@@ -87,7 +108,12 @@ def _with_workers(
         """Tasks go out as others end, so that none sits in a queue while this process is idle."""
         with suppress(IndexError):
             position, item = waiting.popleft()
-            pool.submit(task, item).add_done_callback(lambda future: collect(position, future))
+            try:
+                future = pool.submit(task, item)
+            except BrokenExecutor as error:  # raised in a callback, it would be lost and the task awaited for ever
+                future = Future()
+                future.set_exception(error)
+            future.add_done_callback(lambda future: collect(position, future))
 
     def collect(position: int, future: Future[Output]) -> None:
         finished.put((position, future))
@@ -108,6 +134,8 @@ def _with_workers(
             else:
                 yield own[0], task(own[1])
             left -= 1
+    except TerminatedWorkerError:
+        raise InputError(WORKER_DIED) from None
     finally:
         if left:  # an error or Ctrl-C
             waiting.clear()

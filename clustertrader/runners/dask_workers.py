@@ -26,7 +26,7 @@ class DaskWorkers(Workers):
 
     def as_finished(self, task: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[tuple[int, Output]]:
         from cloudpickle import dumps
-        from distributed import as_completed
+        from distributed import KilledWorker, as_completed
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -34,7 +34,11 @@ class DaskWorkers(Workers):
             shared = self._client.submit(pickle.loads, dumps(task), pure=False)
             futures = {self._client.submit(_run, shared, dumps(item), pure=False): i for i, item in enumerate(items)}
         for future in as_completed(futures, loop=self._client.loop):
-            yield futures.pop(future), future.result()
+            try:
+                output = future.result()
+            except KilledWorker:
+                raise InputError("Every Dask worker that tried a task died. They may need more memory.") from None
+            yield futures.pop(future), output
 
 
 @contextmanager
