@@ -6,7 +6,7 @@ Names load on first use, so that the command line and worker processes start qui
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from clustertrader.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from clustertrader import clustering, risk, signals, strategies

@@ -12,11 +12,30 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 SHARED = Path(os.environ.get("CLUSTERTRADER_SHARED", Path(__file__).parents[2] / "shared"))
+MISSING = [name for name in ("data", "alpaca") if not any((SHARED / name).glob("*"))]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-reference", action="store_true", help="fail if the reference data is missing")
+
+
+def pytest_configure(config):
+    if MISSING and config.getoption("--require-reference"):
+        raise pytest.UsageError(f"The reference data is required, but {SHARED} lacks: {', '.join(MISSING)}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if MISSING:
+        terminalreporter.write_line(
+            f"{SHARED} lacks {' and '.join(MISSING)}: tests on reference data were skipped, "
+            "and the fake Alpaca's traffic was not checked against Alpaca's specs.",
+            yellow=True,
+        )
 
 
 @pytest.fixture(scope="session")
 def shared():
-    if not (SHARED / "data").is_dir():
+    if MISSING:
         pytest.skip("the reference data, which may not be redistributed, is not in ../shared")
     return SHARED
 

@@ -1,25 +1,43 @@
 """The command line. Commands import the library only when they run, which keeps --help instant."""
 
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from clustertrader import __version__
 from clustertrader.cli import backtesting, catalog, data, download, paper, studies
 from clustertrader.cli.advice import as_options
 from clustertrader.errors import InputError
+from clustertrader.version import __version__
 
 
 class BadInput(click.ClickException):
     exit_code = 2
 
 
+@contextmanager
+def _tidy_on_sigterm() -> Iterator[None]:
+    """Unwind as on Ctrl-C, which stops the workers and removes unfinished files."""
+    if threading.current_thread() is not threading.main_thread():  # no other may set a handler
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _tidy_on_sigterm():
+                return super().invoke(ctx)
         except InputError as error:
             raise BadInput(as_options(str(error))) from error
 

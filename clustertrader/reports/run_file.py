@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from clustertrader import __version__
 from clustertrader.errors import InputError
 from clustertrader.files import fingerprint
 from clustertrader.market import Market, ReadOptions
+from clustertrader.version import __version__
 
 FORMAT_VERSION = 1
 LIBRARIES = ("backtrader", "numpy", "pandas", "scipy", "scikit-learn", "igraph", "leidenalg", "quantstats")

@@ -31,7 +31,7 @@ def parse_grid(axes: Sequence[str]) -> dict[str, list[Any]]:
     for axis in axes:
         key, _, values = (part.strip() for part in axis.partition("="))
         if not key or not values or "=" in values or key in grid:
-            raise InputError(f"--grid {axis} should have the form KEY=A,B,C, once for each key.")
+            raise InputError(f"The grid axis '{axis}' should have the form KEY=A,B,C, once for each key.")
         grid[key] = [value.strip() for value in values.split(",") if value.strip()]
     return grid
 

@@ -9,12 +9,12 @@ from uuid import uuid4
 
 import msgspec
 
-from clustertrader import __version__
 from clustertrader.files import atomic_output, fingerprint
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
 from clustertrader.signals import ClusterSignal
+from clustertrader.version import __version__
 
 
 def _users_code(run: Run) -> list[str]:

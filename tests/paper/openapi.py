@@ -13,6 +13,7 @@ UNLISTED_STATUSES = (401, 404, 429, 500, 504)
 class Specs:
     def __init__(self, folder):
         self.documents = [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
+        assert self.documents, f"{folder} holds no spec"
         self.checked = set()
         self._valid = set()
 
