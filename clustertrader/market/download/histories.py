@@ -1,7 +1,7 @@
 """Fetching many tickers at a pace that Yahoo bears, so that a broken run resumes."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -70,6 +70,11 @@ class Fetcher:
                 fruitless = 0 if len(self.histories[symbol]) > len(before) else fruitless + 1
                 if fruitless == FRUITLESS:
                     break
+
+    def forget(self, symbols: Iterable[str]) -> None:
+        """Make a resumed run ask for these again."""
+        for symbol in symbols:
+            self._path(symbol).unlink(missing_ok=True)
 
     def _is_answered(self, symbol: str) -> bool:
         self.failures.pop(symbol, None)

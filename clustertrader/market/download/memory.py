@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from clustertrader.files import atomic_output
+from clustertrader.market.download.retries import FetchError, PassingError
 
 FILE = ".failures.json"
 RECHECK_DAYS = 30
@@ -19,6 +20,7 @@ class Failure(msgspec.Struct, frozen=True):
     since: date
     prices_from: date
     is_dead: bool
+    is_passing: bool
 
 
 class FailureMemory:
@@ -44,11 +46,13 @@ class FailureMemory:
     def has_seen(self, symbol: str, reason: str) -> bool:
         return symbol in self._known and self._known[symbol].reason == reason
 
-    def record(self, reasons: Mapping[str, object], dead: Collection[str], recovered: Collection[str] = ()) -> None:
+    def record(self, errors: Mapping[str, FetchError], dead: Collection[str], recovered: Collection[str] = ()) -> None:
         known = {symbol: failure for symbol, failure in self._known.items() if symbol not in recovered}
-        for symbol, reason in reasons.items():
-            since = self._known[symbol].since if symbol in self._known else self._today
-            known[symbol] = Failure(str(reason), since, self._prices_from, symbol in dead)
+        for symbol, error in errors.items():
+            before, is_passing = self._known.get(symbol), isinstance(error, PassingError)
+            goes_on = before and (before.reason == str(error) or (before.is_passing and is_passing))
+            since = before.since if before and goes_on else self._today
+            known[symbol] = Failure(str(error), since, self._prices_from, symbol in dead, is_passing)
         if known != self._known:
             with atomic_output(self._path.parent) as stage:
                 (stage / FILE).write_bytes(msgspec.json.encode(known))

@@ -71,6 +71,7 @@ class Refresh:
         self.notes += check_one_currency(self.currencies, self._folder.histories)
         gone = self._dead_among(fetcher.failures if self._last else self.failures)  # a later `end` may suit
         self.failures |= {symbol: FetchError(gap) for symbol, gap in self._gaps(accepted).items()}
+        fetcher.forget(self.failures)
         self._memory.record(self.failures, dead=gone, recovered=accepted.keys() - self.failures.keys())
         self.histories |= accepted
         self._avoid_false_delistings()

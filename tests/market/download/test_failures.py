@@ -129,3 +129,18 @@ def test_whatever_goes_wrong_saved_returns_are_true_and_gaps_are_named(yahoo, se
             np.testing.assert_allclose(basis, basis.iloc[-1])
             assert ticker in done.failed or close[ticker].isna().sum() <= 5  # the fake trades on holidays
         np.testing.assert_allclose(field("high"), 1.02 * close)
+
+
+def test_a_resumed_run_asks_again_for_what_was_late(yahoo):
+    yahoo.dropped, yahoo.trouble = {"AAA": [SESSIONS[TODAY : TODAY + 1]] * 3}, {"BBB": [503] * 10}
+    assert download(["AAA", "BBB"], factors=False).failed.keys() == {"AAA", "BBB"}
+    assert download(["AAA", "BBB"], factors=False).failed == {}
+
+
+def test_an_old_gap_does_not_use_up_the_wait_for_an_outage(yahoo):
+    yahoo.prices["BBB"] = yahoo.prices["BBB"].drop(SESSIONS[7])
+    download(["AAA", "BBB"], factors=False)
+    yahoo.clock += pd.Timedelta(days=14)
+    yahoo.trouble = {"BBB": [503] * 10}
+    download(factors=False)
+    assert last_days() == {"AAA": "06-15", "BBB": "06-15"}
