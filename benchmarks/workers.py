@@ -11,7 +11,7 @@ import clustertrader as ct
 from clustertrader.clustering.job import map_windows
 from clustertrader.parallel import Workers, all_cores
 
-DATES = (8, 150, 600)
+DATES = (8, 100, 300)
 REPEATS = 2
 
 

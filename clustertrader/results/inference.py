@@ -7,6 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 NORMAL = NormalDist()
+NO_VARIANCE = 1e-20
+# Calm and wild spells outlast the waves that measure them, so a sample shows only part of the error that they cause.
+# The multiple that is added was set by simulation, on GARCH returns with a persistence of 0.97.
+UNSEEN_CLUSTERING = 4
 
 
 class Interval(NamedTuple):
@@ -15,28 +19,46 @@ class Interval(NamedTuple):
     high: float
 
 
-def _sharpe_from_sums(total: np.ndarray, squares: np.ndarray, count: float | np.ndarray) -> np.ndarray:
-    variance = (squares - total**2 / count) / np.maximum(count - 1, 1)
-    return total / count / np.sqrt(np.where(variance > 1e-20, variance, np.inf))
+def _sharpe(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Zero for returns that never vary."""
+    return mean / np.sqrt(np.where(variance > NO_VARIANCE, variance, np.inf))
+
+
+def _sharpe_from_sums(total: np.ndarray, squares: np.ndarray, count: int | np.ndarray) -> np.ndarray:
+    return _sharpe(total / count, (squares - total**2 / count) / np.maximum(count - 1, 1))
 
 
 def sharpes(returns: np.ndarray) -> np.ndarray:
-    """Of each column."""
-    return _sharpe_from_sums(returns.sum(axis=0), (returns**2).sum(axis=0), len(returns))
+    """The Sharpe ratio of a series of excess returns, or of each column of sessions by runs."""
+    return _sharpe(returns.mean(axis=0), returns.var(axis=0, ddof=int(len(returns) > 1)))
 
 
-def sharpe_difference(first: np.ndarray, second: np.ndarray, seed: int = 0, draws: int = 4000) -> Interval:
-    """With a 95% interval from a circular block bootstrap, which keeps the two paired and keeps their runs."""
-    pair = np.column_stack([first, second])
-    length = max(1, round(2 * len(pair) ** (1 / 3)))
-    blocks = max(1, round(len(pair) / length))
-    moments = np.column_stack([pair, pair**2])
-    running = np.cumsum(np.concatenate([np.zeros((1, 4)), moments, moments[:length]]), axis=0)
-    block_sums = (running[length:] - running[:-length])[: len(pair)]
-    sums = block_sums[np.random.default_rng(seed).integers(len(block_sums), size=(draws, blocks))].sum(axis=1)
-    resampled = _sharpe_from_sums(sums[:, :2], sums[:, 2:], blocks * length) @ [1, -1]
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    return Interval(float(sharpes(pair) @ [1, -1]), float(low), float(high))
+def _influence(returns: np.ndarray) -> np.ndarray:
+    """Each session's part in the Sharpe ratio, from leaving it out, and the share of that which acts on volatility."""
+    ratio, others = sharpes(returns), len(returns) - 1
+    whole = others * (ratio - _sharpe_from_sums(returns.sum() - returns, returns @ returns - returns**2, others))
+    return np.array([whole, -ratio / 2 * _sharpe(returns - returns.mean(), returns.var()) ** 2])
+
+
+def sharpe_difference(first: np.ndarray, second: np.ndarray) -> Interval:
+    """The first's Sharpe ratio less the second's, with a 95% interval. Both are excess returns on the same sessions.
+
+    The standard error is the jackknife's, which needs no normal returns. It is measured on the slowest cosine waves,
+    so that runs of good and bad days count, and the interval is Student's t with a degree of freedom for each wave
+    (Lazarus, Lewis, Stock and Watson, 2018). benchmarks/intervals.py measures its coverage.
+    """
+    from scipy.fft import dct
+    from scipy.special import stdtrit
+
+    estimate, sessions = float(sharpes(first) - sharpes(second)), len(first)
+    if sessions < 3:
+        return Interval(estimate, -np.inf, np.inf)
+    waves = round(0.4 * sessions ** (2 / 3))
+    whole, volatility = dct(_influence(first) - _influence(second), norm="ortho")[:, 1:] ** 2
+    clustering = max(volatility[:waves].mean() - volatility.mean(), 0)
+    variance = whole[:waves].mean() + UNSEEN_CLUSTERING * clustering
+    margin = float(stdtrit(waves, 0.975) * np.sqrt(variance / sessions))
+    return Interval(estimate, estimate - margin, estimate + margin)
 
 
 def expected_best_sharpe(variance: float, trials: int) -> float:

@@ -67,18 +67,28 @@ def test_walk_forward_picks_use_the_past_alone():
     assert not np.array_equal(first, second)
 
 
-def test_the_bootstrap_interval_has_the_textbook_width_and_coverage():
+def test_the_interval_has_the_textbook_width():
     """For normal returns with correlation r and no edge, the difference has variance 2 (1 - r) / sessions."""
-    intervals = []
-    for seed in range(100):
-        common, first, second = noise(seed, runs=3).T
-        intervals.append(inference.sharpe_difference(common + first, common + second, draws=500))
-
+    triples = (noise(seed, runs=3).T for seed in range(100))
+    intervals = [inference.sharpe_difference(common + first, common + second) for common, first, second in triples]
     assert np.mean([gap.high - gap.low for gap in intervals]) == pytest.approx(2 * 1.96 / 1000**0.5, rel=0.06)
-    assert 0.88 <= np.mean([gap.low <= 0 <= gap.high for gap in intervals]) <= 0.99
 
 
-def test_the_bootstrap_widens_for_returns_that_come_in_runs():
+def test_the_interval_covers_95_percent_of_short_fat_tailed_samples():
+    pairs = 0.01 * (np.random.default_rng(0).standard_t(4, (6000, 2, 120)) / 2**0.5 + [[0.1], [0.03]])
+    intervals = [inference.sharpe_difference(*pair) for pair in pairs]
+    assert 0.94 <= np.mean([gap.low <= 0.07 <= gap.high for gap in intervals]) <= 0.96
+
+
+def test_the_interval_is_finite_for_equal_flat_and_nearly_flat_returns():
+    returns, flat = noise(0, 200, 1)[:, 0], np.full(200, -1e-4)
+    assert inference.sharpe_difference(returns, returns) == (0, 0, 0)
+    assert inference.sharpe_difference(returns, flat).estimate == pytest.approx(returns.mean() / returns.std(ddof=1))
+    once = inference.sharpe_difference(np.append(flat[1:], 0.05), returns)
+    assert -1 < once.low < once.estimate < once.high < 1
+
+
+def test_the_interval_widens_for_returns_that_come_in_runs():
     first, second = noise(0, runs=2).T
     smooth = np.convolve(first, np.ones(5), "same")
     plain, runs = (inference.sharpe_difference(series, second) for series in (first, smooth))
