@@ -15,6 +15,7 @@ import clustertrader as ct
 from clustertrader.clustering import make_engine
 from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.dense_leiden import DENSE_EDGES
+from clustertrader.clustering.fitting import map_windows
 from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.quality import separation
 from clustertrader.parallel import Workers
@@ -46,8 +47,12 @@ def dynmsa():
     windows = [ct.Window(market, row, YEAR) for row in rows]
     cluster_job = ClusterJob(ct.clustering.DynMSA(), YEAR)
 
-    seconds, ours = timed(lambda: cluster_job.label_rows(market, YEAR, rows, [0], Workers()))
-    one_core = timed(lambda: cluster_job.label_rows(market, YEAR, rows, [0], Workers(1)))[0]
+    def label_rows(workers):
+        found = map_windows(partial(cluster_job, seeds=[0]), market, rows, YEAR, YEAR, workers)
+        return dict(zip(market.days[rows].tolist(), found, strict=True))
+
+    seconds, ours = timed(lambda: label_rows(Workers()))
+    one_core = timed(lambda: label_rows(Workers(1)))[0]
     plain_seconds, plain = timed(lambda: [plain_month(window, 0) for window in windows])
 
     title = f"DynMSA, {len(rows)} months x 20 thresholds x {len(market.tickers)} stocks"
@@ -69,7 +74,7 @@ def dense_route(engine, residuals):
 
         def labels(edges, seed, windows=windows):
             with patch(f"clustertrader.clustering.{engine}.DENSE_EDGES", edges):
-                return [cluster_job.labels(window, [seed])[seed] for window in windows]
+                return [cluster_job(window, [seed])[seed] for window in windows]
 
         seconds, ours = timed(partial(labels, dense_edges, 0))
         plain_seconds, plain = timed(partial(labels, np.inf, 0))

@@ -5,9 +5,9 @@ import difflib
 import inspect
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Annotated, Any, Self, get_type_hints
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -19,13 +19,20 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
+Value = TypeVar("Value")
+
+
+def setting(default: Value, about: str, metavar: str | None = None, option: str | None = None) -> Value:
+    """A dataclass field that is also a command-line option, by default of the same name, with `about` as its help."""
+    return dataclasses.field(default=default, metadata={"about": about, "metavar": metavar, "option": option})
+
 
 class Configurable:
     """Checks a dataclass's fields against their annotations, and follows scikit-learn's protocol."""
 
     def __post_init__(self) -> None:
         owner: Any = type(self)
-        hints = _hints(owner)
+        hints = hints_of(owner)
         for field in dataclasses.fields(owner):
             value = checked(field.name, getattr(self, field.name), hints[field.name])
             object.__setattr__(self, field.name, value)
@@ -40,7 +47,7 @@ class Configurable:
 
 
 @cache
-def _hints(owner: Any) -> dict[str, Any]:
+def hints_of(owner: Any) -> dict[str, Any]:
     return get_type_hints(owner, include_extras=True)
 
 
@@ -48,6 +55,10 @@ def checked(name: str, value: Any, hint: Any) -> Any:
     """`value` as the type `hint`, or an error that names it."""
     if getattr(value, "shape", None) == ():  # a numpy scalar, as optstrategy grids hold
         value = value.item()
+    if isinstance(value, str) and value.lower() == "none" and type(None) in get_args(hint):
+        return None  # as TOML, which has no such value, and the command line spell it
+    if get_origin(hint) is tuple and get_args(hint)[1:] == (...,) and isinstance(value, str):
+        value = (value,)
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{name}={value} is not a finite number.")
     try:
@@ -58,7 +69,7 @@ def checked(name: str, value: Any, hint: Any) -> Any:
         raise InputError(f"{name}={value!r} is not allowed: {error}.{advice}") from None
 
 
-def defaults_of(factory: type) -> dict[str, Any]:
+def defaults_of(factory: Callable[..., Any]) -> dict[str, Any]:
     """The named constructor parameters of a class, with their defaults."""
     return _defaults(factory)
 

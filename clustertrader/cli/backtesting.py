@@ -38,7 +38,9 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
 
 @click.command()
 @click.argument("spec", required=False)
-@options.together(options.data_options, options.end_option, options.target_options, options.jobs_option)
+@options.together(
+    options.data_options, options.end_option, options.account_options, options.target_options, options.jobs_option
+)
 @click.option("--to", type=options.PATH, help="Also save them as a CSV file.")
 def weights(spec: str | None, to: Path | None, **given: Any) -> None:
     """Show the target weights at the last close."""
@@ -53,7 +55,7 @@ def weights(spec: str | None, to: Path | None, **given: Any) -> None:
     inputs = Inputs(given)
     spec = inputs.strategy(spec)
     # A saved run ends on its last date, but these are today's weights.
-    settings = inputs.settings | {"start": None, "end": given["end"]}
+    settings: dict[str, Any] = inputs.settings | {"start": None, "end": given["end"]}
     run = Run.of(spec, settings)
     if to:
         check_output_file(to, "weights", inputs.market.input_paths)
@@ -106,7 +108,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
     from clustertrader.files import check_output_folder
     from clustertrader.market import synthetic_market
     from clustertrader.runners import compare as runner
-    from clustertrader.runners.run import Settings
+    from clustertrader.runners.settings import Settings
 
     check_output_folder(out, names=[*RUN_FILES, *["report.html"] * report])
     seed = Settings(seed=seed or 0).seed

@@ -13,12 +13,12 @@ def list_all() -> None:
     from clustertrader.cli.console import say, show_table
     from clustertrader.clustering import ENGINES
     from clustertrader.parameters import defaults_of
-    from clustertrader.runners.run import SHARED_SETTINGS, Settings
+    from clustertrader.runners.settings import SHARED_SETTINGS, Settings
     from clustertrader.signals import SIGNALS
     from clustertrader.specs import format_spec
 
     def spelt_out(defaults: dict[str, object]) -> str:
-        return " ".join(format_spec("", defaults)[1:].split(","))
+        return " ".join(format_spec("", {key: value})[1:] for key, value in defaults.items())
 
     for registry in (SIGNALS, ENGINES):
         classes = {name: registry.find(name) for name in registry.names()}

@@ -13,7 +13,14 @@ from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.reports.run_file import PATH_KEYS, RunFile, read_run_file
 from clustertrader.specs import parse_pairs
 
-DATA_KEYS = (*PATH_KEYS, "calendar", *defaults_of(ReadOptions))
+DATA_KEYS = (*PATH_KEYS, "fields", "calendar", *defaults_of(ReadOptions))
+
+
+def _field_files(pairs: tuple[str, ...]) -> dict[str, str]:
+    files = {name.strip(): path for name, _, path in (pair.partition("=") for pair in pairs)}
+    if len(files) < len(pairs) or not all([*files, *files.values()]):
+        raise InputError("--field should have the form NAME=FILE, once for each name.")
+    return files
 
 
 class Inputs:
@@ -26,6 +33,8 @@ class Inputs:
         reject_unknown(self.file.data, [*DATA_KEYS, "synthetic"], f"key under [data] in {self.config}")
         if "columns" in given:
             given["columns"] = parse_pairs(",".join(given["columns"]))
+        if "fields" in given:
+            given["fields"] = self.file.data.get("fields", {}) | _field_files(given["fields"])
         self.data = self.file.data | {key: given.pop(key) for key in DATA_KEYS if key in given}
         self.settings = self.file.settings | given
 
@@ -33,7 +42,8 @@ class Inputs:
         if spec:
             return spec
         if self.file.strategy is None:
-            raise InputError("Name a strategy, such as statarb. `clustertrader list` shows them all.")
+            unsaved = f" {self.config} names none: text cannot hold every signal." if self.file.versions else ""
+            raise InputError(f"Name a strategy, such as statarb. `clustertrader list` shows them all.{unsaved}")
         from clustertrader.runners.run import short_spec
 
         return short_spec(self.file.strategy)

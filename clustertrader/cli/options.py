@@ -1,11 +1,18 @@
 """Options that commands share. None stands for "not given", so that a run.toml can fill it in."""
 
+import dataclasses
 from collections.abc import Callable
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import click
+
+from clustertrader.execution.terms import Terms
+from clustertrader.parameters import defaults_of, hints_of
+from clustertrader.portfolio.options import TargetOptions
+from clustertrader.runners.settings import Settings
+from clustertrader.specs import parse_value
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
@@ -30,6 +37,7 @@ data_options = together(
     click.option("--sectors", metavar="PATH", help="A table of ticker and sector."),
     click.option("--membership", metavar="PATH", help="Index membership: ticker, start_date, end_date."),
     click.option("--factors", metavar="PATH", help="A daily Fama-French file."),
+    click.option("--field", "fields", multiple=True, metavar="NAME=PATH", help="A table of dates by stocks."),
     click.option("--index", metavar="TICKER|PATH", help="The market index, which is not traded."),
     click.option("--calendar", metavar="CODE", help="The exchange, such as XNYS. Inferred by default."),
     click.option("--columns", multiple=True, metavar="ROLE=NAME,..", help="Name columns, as in close=Kurs,date=Tag."),
@@ -41,33 +49,39 @@ data_options = together(
     switch("allow-unmatched", "Accept a sector or membership table that matches few tickers."),
     click.option("--config", type=PATH, help="A run.toml. Other options override it."),
 )
-seed_option = click.option("--seed", type=int, help="Seeds the clustering.  [default: 0]")
-jobs_option = click.option("--jobs", type=int, help="Worker processes.  [default: all cores, for long work]")
-end_option = click.option("--end", metavar="DATE", help="The last date.")
-start_option = click.option("--start", metavar="DATE", help="The first decision date. Earlier rows are history.")
-target_options = together(
-    click.option("--max-weight", type=float, help="The most in any one name, as a share of equity."),
-    click.option("--max-gross", type=float, help="The most in longs plus shorts, as a multiple of equity."),
-    switch("regime", "Hold less while the market is in a state of high correlation."),
-    seed_option,
-)
-account_options = together(
-    click.option("--fill", type=click.Choice(["next-open", "next-close", "same-close"]), help="[default: next-open]"),
-    click.option("--cost-bps", type=float, help="Cost in basis points of traded value.  [default: 5]"),
-    click.option("--borrow-bps", type=float, help="Yearly cost of shorts in basis points.  [default: 50]"),
-    click.option("--cash", type=float, help="Starting capital.  [default: 1000000]"),
-    click.option("--risk-free", type=float, help="Yearly interest on cash; 0.04 is 4%.  [default: 0]"),
-    click.option("--delisting-return", type=float, help="Applied to a delisted stock's last price.  [default: 0]"),
-    click.option("--band", type=float, help="Leave holdings alone that are this near their target weight."),
-    switch("whole-shares", "Trade no fractions of a share."),
-)
+
+
+def setting_options(*names: str) -> Decorator:
+    """Options for some of the `Settings`, which alone declare and check them."""
+    fields = {field.name: field for field in dataclasses.fields(Settings)}
+    return together(*(_setting_option(fields[name]) for name in names))
+
+
+def _setting_option(field: dataclasses.Field[Any]) -> Decorator:
+    about, metavar, hint = field.metadata["about"], field.metadata["metavar"], hints_of(Settings)[field.name]
+    name = field.metadata["option"] or field.name.replace("_", "-")
+    if hint is bool:
+        return switch(name, about)
+    if field.default not in (None, ()):
+        about += f"  [default: {str(field.default).removesuffix('.0')}]"
+    if get_origin(hint) is Literal:
+        return click.option(f"--{name}", type=click.Choice(get_args(hint)), help=about)
+    kind = str if metavar in ("DATE", "SPEC") else _number_or_word
+    multiple = isinstance(field.default, tuple)
+    return click.option(f"--{name}", field.name, type=kind, metavar=metavar or "NUMBER", multiple=multiple, help=about)
+
+
+def _number_or_word(text: str) -> Any:
+    value = parse_value(text)
+    return "none" if value is None else value
+
+
+seed_option, jobs_option = setting_options("seed"), setting_options("jobs")
+start_option, end_option = setting_options("start"), setting_options("end")
+account_options = setting_options(*defaults_of(Terms))
+target_options = setting_options(*defaults_of(TargetOptions))
 run_options = together(
-    start_option,
-    end_option,
-    account_options,
-    target_options,
-    click.option("--broker", type=click.Choice(["panel", "backtrader"]), help="[default: panel]"),
-    jobs_option,
+    start_option, end_option, account_options, target_options, setting_options("broker"), jobs_option
 )
 
 

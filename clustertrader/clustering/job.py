@@ -1,25 +1,21 @@
-"""The pure step from a window to cluster labels, and computing it ahead for many dates."""
+"""The pure step from a window to cluster labels."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clustertrader.clustering.engine import UNCLUSTERED, Clusterer, Engine, Sample, number_by_size
+from clustertrader.clustering.fitting import value_key
 from clustertrader.clustering.foreign import fit_foreign
 from clustertrader.clustering.residuals import ResidualModel, residual_returns
 from clustertrader.errors import InputError
-from clustertrader.market import Lookback, Market, Window
-from clustertrader.parallel import Output, Workers, one_thread
+from clustertrader.market import Lookback, Window
+from clustertrader.parallel import one_thread
 
-LabelsByDay = dict[int, dict[int, np.ndarray]]
-"""Day, then seed, to a label for each of that day's eligible stocks."""
-
-CHUNKS = 80
 SEED_NAMES = ("seed", "random_state")
 
 
@@ -38,12 +34,14 @@ class ClusterJob:
     def key(self) -> str:
         """Equal for jobs that give the same labels."""
         engine = {
-            # An array's or a table's repr hides most of it.
-            name: value if isinstance(value, int | float | str | None) else id(value)
+            name: value_key(value)
             for name, value in vars(self.engine).items()
             if name not in SEED_NAMES and not name.endswith("_")
         }
         return repr((type(self.engine), vars(self) | {"engine": engine}))
+
+    def span(self, window: Window) -> Window:
+        return window.spanning(self.lookback)
 
     def sample(self, window: Window) -> Sample:
         """The engine's input: the residuals of the stocks that are not stale."""
@@ -56,7 +54,7 @@ class ClusterJob:
             returns[-self.count_days :] if self.count_days else None,
         )
 
-    def labels(self, window: Window, seeds: Sequence[int]) -> dict[int, np.ndarray]:
+    def __call__(self, window: Window, seeds: Sequence[int]) -> dict[int, np.ndarray]:
         """For each seed, a label per eligible stock: -1 for those left out."""
         return self.fit(window, seeds)[0]
 
@@ -86,39 +84,6 @@ class ClusterJob:
                 )
             row[live] = number_by_size(numbers)
         return dict(zip(seeds, labels, strict=True)), engine
-
-    def label_rows(
-        self, market: Market, universe: Lookback, rows: Sequence[int], seeds: Sequence[int], workers: Workers
-    ) -> LabelsByDay:
-        """Labels for many decision dates, in parallel. No date depends on another."""
-        found = map_windows(partial(self.labels, seeds=seeds), market, rows, self.lookback, universe, workers)
-        return dict(zip(market.days[list(rows)].tolist(), found, strict=True))
-
-
-def map_windows(
-    task: Callable[[Window], Output],
-    market: Market,
-    rows: Sequence[int],
-    lookback: Lookback,
-    universe: Lookback,
-    workers: Workers,
-) -> list[Output]:
-    """`task` of the window at each of `rows`, in order."""
-    market, chunks = market.without_opens(), []
-    for chunk in filter(len, np.array_split(np.asarray(rows), CHUNKS)):
-        # A worker gets only its dates' history, and the year before it, from which a calendar is inferred.
-        history = universe.rows(market, chunk[0])
-        first = 0 if history is None else max(history[0] - 260, 0)
-        chunks.append((market.rows(first, chunk[-1] + 1), (chunk - first).tolist()))
-    done = workers.map(partial(_map_chunk, task, lookback, universe), chunks, "Clustering")
-    return [output for chunk_outputs in done for output in chunk_outputs]
-
-
-def _map_chunk(
-    task: Callable[[Window], Output], lookback: Lookback, universe: Lookback, chunk: tuple[Market, list[int]]
-) -> list[Output]:
-    market, rows = chunk
-    return [task(Window(market, row, lookback, universe)) for row in rows]
 
 
 def _fit_foreign(engine: Clusterer, seed: int, sample: Sample, window: Window) -> np.ndarray:

@@ -19,21 +19,18 @@ class Session(NamedTuple):
     shares: np.ndarray = np.empty(0)
     marks: np.ndarray = np.empty(0)
     """Both are empty where only the totals are kept."""
+    borrow_rates: np.ndarray | float = 0.0
+    """What the previous close's shorts paid, as a share of their value."""
 
 
-class Fills(NamedTuple):
+class FillBatch(NamedTuple):
     """One basket, as arrays over all tickers."""
 
     day: int
     sizes: np.ndarray
     prices: np.ndarray
-    fees: np.ndarray | float
-    """In money by stock, or as one share of traded value."""
+    fees: np.ndarray
     settlement: bool = False
-
-    @property
-    def fee_amounts(self) -> np.ndarray:
-        return self.fees if isinstance(self.fees, np.ndarray) else self.fees * np.abs(self.sizes) * self.prices
 
 
 @dataclass
@@ -42,11 +39,11 @@ class Journal:
 
     opening_equity: float = 0.0
     sessions: list[Session] = field(default_factory=list)
-    fills: list[Fills] = field(default_factory=list)
-    borrow_rate: float = 0.0
-    """Per session, on the previous close's short value."""
-    broker_interest: np.ndarray | float = 0.0
-    """By stock, what a backtrader commission scheme charged on top."""
+    fills: list[FillBatch] = field(default_factory=list)
+    charges: dict[str, dict[int, float]] = field(default_factory=dict)
+    """The sessions' `fees`, by kind of cost and day."""
+    broker_interest: dict[int, np.ndarray] = field(default_factory=dict)
+    """By day and stock, the part of `borrow` that a backtrader commission scheme charged."""
     delayed_orders: int = 0
     """Orders that had to wait for a price, or to be sent again."""
     dropped_orders: int = 0
@@ -57,4 +54,4 @@ class Journal:
 
     def totals(self) -> "Journal":
         """The same without anything by stock, which is nearly all of its memory."""
-        return replace(self, sessions=[Session(*session[:-2]) for session in self.sessions], fills=[])
+        return replace(self, sessions=[Session(*session[:7]) for session in self.sessions], fills=[])

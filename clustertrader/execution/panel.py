@@ -1,22 +1,27 @@
 """The fast path: one feed whose bars are whole cross-sections, and a broker that fills baskets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.execution.cerebro.array_feed import EPOCH_ORDINAL, ArrayFeed
-from clustertrader.execution.ledger import Desk, Ledger, Terms
-from clustertrader.execution.plan import OrderRules
+from clustertrader.execution.cerebro.array_feed import ArrayFeed
+from clustertrader.execution.cerebro.internals import parameter_names
+from clustertrader.execution.desk import Desk
+from clustertrader.execution.ledger import Ledger
+from clustertrader.execution.terms import Terms
 from clustertrader.market import Market
+from clustertrader.market.calendar import EPOCH_ORDINAL
+from clustertrader.parameters import defaults_of, reject_unknown
 
 
 class PanelFeed(ArrayFeed):
     """The sessions of ``dataname``, a `Market`. Only the dates pass through backtrader's lines.
 
-    With `rows`, only those sessions are bars. The books are still kept on the sessions between them.
+    With `rows`, only those sessions are bars. The accounts are still kept on the sessions between them.
     """
 
     params = (("rows", slice(None)),)
@@ -30,15 +35,18 @@ class BasketBroker(bt.BrokerBase):
 
     _on_session: Callable[[], None] | None = None
 
-    def open_desk(self, market: Market, rules: OrderRules) -> Desk:
+    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> Desk:
         raise NotImplementedError
 
-    def connect(self, market: Market, rules: OrderRules, on_session: Callable[[], None]) -> Desk:
-        """Serve one strategy. `on_session` is called on each bar, before analyzers read the value."""
+    def connect(self, market: Market, changed: Mapping[str, Any], band: float, on_session: Callable[[], None]) -> Desk:
+        """Serve one strategy. `changed` holds the terms that it sets itself.
+
+        `on_session` is called on each bar, before analyzers read the value.
+        """
         if self._on_session is not None:
             raise InputError(f"{type(self).__name__} serves one strategy at a time.")
         self._on_session = on_session
-        return self.open_desk(market, rules)
+        return self.open_desk(market, changed, band)
 
     def next(self) -> None:
         if self._on_session is not None:
@@ -55,30 +63,38 @@ class BasketBroker(bt.BrokerBase):
 
     sell = buy
 
+    def setcommission(self, *args: Any, **kwargs: Any) -> None:
+        raise InputError(f"{type(self).__name__} takes its costs as parameters, such as cost_bps, not as a scheme.")
+
+    addcommissioninfo = setcommission
+
 
 class PanelBroker(BasketBroker):
-    """A simulated account that fills a basket with array arithmetic."""
+    """A simulated account that fills a basket with array arithmetic. Its parameters are those of `Terms`.
 
-    params = (
-        ("cash", 1_000_000.0),
-        ("fill", "next-open"),
-        ("cost_bps", 5.0),
-        ("borrow_bps", 50.0),
-        ("risk_free", 0.0),
-        ("delisting_return", 0.0),
-    )
+    Examples
+    --------
+    >>> cerebro = bt.Cerebro()
+    >>> cerebro.broker = PanelBroker(cash=1e6, fill="next-open", cost_bps=5)
+    """
 
-    SETTINGS = tuple(name for name, _ in params)
+    params = tuple(defaults_of(Terms).items())
+
+    def __init__(self, **unknown: Any) -> None:
+        reject_unknown(unknown, parameter_names(self), f"parameter of {type(self).__name__}")
+        super().__init__()
 
     def init(self) -> None:
         super().init()
         self.startingcash = self.p.cash
-        self.ledger = Ledger(0, self.p.cash, Terms(), OrderRules())
+        self.ledger = Ledger(0, self.terms)
 
-    def open_desk(self, market: Market, rules: OrderRules) -> Ledger:
-        given = {name: getattr(self.p, name) for name in Terms._fields if hasattr(self.p, name)}
-        terms = Terms(**given, sessions_per_year=market.sessions_per_year)
-        self.ledger = Ledger(len(market.tickers), self.p.cash, terms, rules)
+    @property
+    def terms(self) -> Terms:
+        return Terms(**{name: getattr(self.p, name) for name in defaults_of(Terms)})
+
+    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> Ledger:
+        self.ledger = Ledger(len(market.tickers), replace(self.terms, **changed), band)
         return self.ledger
 
     def setcash(self, cash: float) -> None:

@@ -1,8 +1,7 @@
 """The order plan: pure functions from weights, holdings and prices to orders, shared by every broker."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -39,43 +38,43 @@ def _inside_band(gaps: np.ndarray, weights: np.ndarray, shares: np.ndarray, band
     return skipped
 
 
-@cache
-def _zeros(size: int) -> np.ndarray:
-    return np.zeros(size)  # numpy compares with an array twice as fast as with a scalar
-
-
 def split_orders(orders: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parts that reduce a holding, as far as zero, and the parts that add to one."""
     closing = -shares
     # The median of the order, zero and the order that would close the holding.
-    reductions = np.maximum(np.minimum(orders, closing), np.minimum(np.maximum(orders, closing), _zeros(len(orders))))
+    reductions = np.maximum(np.minimum(orders, closing), np.minimum(np.maximum(orders, closing), 0))
     return reductions, orders - reductions
 
 
-def fund_orders(
-    orders: np.ndarray,
+class Priced(Protocol):
+    @property
+    def sizes(self) -> np.ndarray: ...
+    @property
+    def outlay(self) -> float:
+        """The cash that the orders take, fees included."""
+
+
+PricedOrders = TypeVar("PricedOrders", bound=Priced)
+
+
+def cut_to_cash(
+    wanted: PricedOrders,
     shares: np.ndarray,
     cash: float,
-    outlay: Callable[[np.ndarray], float],
+    price: Callable[[np.ndarray], PricedOrders],
     rules: OrderRules,
-    proportional: bool = False,
-) -> np.ndarray:
-    """Reductions in full, and additions shrunk pro rata to the cash that is then left.
-
-    `outlay` is the cash that some orders take, fees included; `proportional` says that it scales with them.
-    """
-    total = outlay(orders)
-    if total <= cash:
-        return orders
-    reductions, additions = split_orders(orders, shares)
-    released = outlay(reductions)
-    left, needed = max(cash - released, 0), total - released if proportional else outlay(additions)
+) -> PricedOrders:
+    """Reductions in full, and additions shrunk pro rata to the cash that is then left."""
+    reductions, additions = split_orders(wanted.sizes, shares)
+    released = price(reductions).outlay
+    left, funded = max(cash - released, 0), wanted
     # Minimum fees and whole shares may need a second, deeper cut.
     for depth in range(1, 60):
+        needed = funded.outlay - released
         if needed <= left:
             break
         additions = additions * ((left / needed) ** depth * (1 - 1e-14))
         if rules.whole_shares:
             additions = np.trunc(additions)
-        needed = left if proportional and not rules.whole_shares else outlay(additions)
-    return reductions + additions
+        funded = price(reductions + additions)
+    return funded

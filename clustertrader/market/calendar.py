@@ -1,5 +1,7 @@
 """Which days an exchange trades beyond the data. Days are counted from 1970-01-01."""
 
+import datetime
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -8,6 +10,10 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 
+Period = Callable[[int], int]
+"""From a day to the rising number of its week, month or other period."""
+
+EPOCH_ORDINAL = 719_163  # Python's and backtrader's number for 1970-01-01
 WEEKDAYS = "weekdays"
 # Tried in this order when the calendar is inferred. Any other can be named.
 LIKELY = ("XNYS", "XTKS", "XLON", "XETR", "XPAR", "XTSE", "XHKG", "XASX", "XSWX", "XSTO", "XSHG", "XBOM", "BVMF")
@@ -38,6 +44,12 @@ def to_days(dates: Any) -> np.ndarray:
 def month_of(days: Any) -> Any:
     """Months since January 1970."""
     return np.asarray(days, "int64").astype("datetime64[D]").astype("datetime64[M]").astype("int64")
+
+
+def month_number(day: int) -> int:
+    """`month_of` for one day, without numpy's overhead."""
+    date = datetime.date.fromordinal(day + EPOCH_ORDINAL)
+    return 12 * (date.year - 1970) + date.month - 1
 
 
 def check_calendar(name: str) -> None:
@@ -93,13 +105,13 @@ def infer_calendar(days: np.ndarray) -> str:
     return best
 
 
-def ends_month(days: np.ndarray, calendar: str | None) -> bool:
-    """Whether the last of `days` is its month's last session, by the exchange's calendar."""
-    day, month = int(days[-1]), month_of(days[-1])
-    if month_of(day + _LONGEST_HOLIDAY) == month:
+def ends_period(period: Period, days: np.ndarray, calendar: str | None) -> bool:
+    """Whether the last of `days` is its period's last session, by the exchange's calendar."""
+    day = int(days[-1])
+    if period(day + _LONGEST_HOLIDAY) == period(day):
         return False
-    next_weekday = to_days(np.busday_offset(np.datetime64(day + 1, "D"), 0, roll="forward"))
-    if calendar is None and month_of(next_weekday) != month:
+    next_weekday = int(to_days(np.busday_offset(np.datetime64(day + 1, "D"), 0, roll="forward")))
+    if calendar is None and period(next_weekday) != period(day):
         return True
     sessions = schedule_around(calendar or infer_calendar(days), day).index
-    return bool(month_of(sessions[sessions > day][0]) != month)
+    return period(int(sessions[sessions > day][0])) != period(day)

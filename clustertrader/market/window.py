@@ -2,52 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.market.calendar import to_day, to_text
-
-if TYPE_CHECKING:
-    from clustertrader.market.market import Market
+from clustertrader.market.bars import read_only
+from clustertrader.market.calendar import month_number, to_text
+from clustertrader.market.data import MarketData
+from clustertrader.market.lookback import Lookback
+from clustertrader.market.timeline import Timeline
 
 MIN_PRICED_SHARE = 0.95
 
-
-@dataclass(frozen=True)
-class Lookback:
-    """How many daily returns a window holds: `days` of them or `months` of them, whichever is more."""
-
-    days: int = 0
-    months: int = 0
-
-    def __or__(self, other: Lookback) -> Lookback:
-        return Lookback(max(self.days, other.days), max(self.months, other.months))
-
-    def __str__(self) -> str:
-        spans = [f"{self.months} months"] * bool(self.months) + [f"{self.days} sessions"] * bool(self.days)
-        return " and ".join(spans) or "no history"
-
-    def rows(self, market: Market, row: int) -> np.ndarray | None:
-        """The rows of the window's closes, thin sessions left out; None if the data starts too late."""
-        earlier = market.full_rows[: market.full_rows.searchsorted(row)]
-        first = len(earlier) - self.days
-        if self.months:
-            date = pd.Timestamp(int(market.days[row]), unit="D")
-            base = date - pd.DateOffset(months=self.months)
-            if market.ends_month(row):  # whole calendar months, whichever day the last session falls on
-                base += pd.offsets.MonthEnd(0)
-            first = min(first, int(market.days[earlier].searchsorted(to_day(base), side="right")) - 1)
-        return None if first < 0 else np.append(earlier[first:], row)
-
-
-def _frozen(values: np.ndarray) -> np.ndarray:
-    values.flags.writeable = False
-    return values
+Fits = dict[tuple[str, Lookback, int], dict[int, Any]]
+"""What has been fitted in a run, by job, universe and day, and then by seed. See `clustering.fitting`."""
 
 
 class Window:
@@ -55,13 +26,44 @@ class Window:
 
     A stock is eligible with a price today, 95% of the closes in `universe` (by default the window
     itself), and index membership today where that is known. Nothing is computed until it is asked for.
+
+    Attributes
+    ----------
+    date, tickers
+        The decision date, and the eligible stocks.
+    close, open, returns
+        DataFrames of days by stocks. `field` gives any other table. There is one return fewer than closes.
+    close_values, return_values
+        The same as read-only arrays, which are faster.
+
+    Examples
+    --------
+    >>> import clustertrader as ct
+    >>> ct.synthetic_market(20, 1).window("2000-06-30", ct.Lookback(days=5)).returns.shape[0]
+    5
     """
 
-    def __init__(self, market: Market, row: int, lookback: Lookback, universe: Lookback | None = None) -> None:
+    def __init__(
+        self,
+        market: MarketData,
+        row: int,
+        lookback: Lookback,
+        universe: Lookback | None = None,
+        seed: int = 0,
+        fits: Fits | None = None,
+    ) -> None:
         self._market, self._row = market, row
-        self._lookback, self._universe = lookback, universe or lookback
+        self.lookback, self.universe = lookback, universe or lookback
         self.day: int = market.days.item(row)
         """The decision date, in days since 1970."""
+        self.seed = seed
+        """The run's seed."""
+        self.fits: Fits = {} if fits is None else fits
+
+    @property
+    def sessions(self) -> Timeline:
+        """The market's dates, without its prices."""
+        return self._market.sessions
 
     @property
     def date(self) -> pd.Timestamp:
@@ -69,7 +71,8 @@ class Window:
 
     @property
     def last_finished_month(self) -> int:
-        return self._market.last_finished_month(self._row)
+        """The latest month, counted from January 1970, whose last session is today or past."""
+        return self.sessions.last_finished(month_number, self.day)
 
     @property
     def all_tickers(self) -> pd.Index:
@@ -87,7 +90,7 @@ class Window:
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        return self._rows_of(self._lookback)
+        return self._rows_of(self.lookback)
 
     def _block(self, rows: np.ndarray) -> np.ndarray:
         close = np.asarray(self._market.close_values)
@@ -96,14 +99,14 @@ class Window:
     @cached_property
     def columns(self) -> np.ndarray:
         """Where the eligible stocks are in `all_tickers`."""
-        rows = self._rows if self._universe == self._lookback else self._rows_of(self._universe)
+        rows = self._rows if self.universe == self.lookback else self._rows_of(self.universe)
         missing = np.isnan(self._block(rows))
         eligible = ~missing[-1]
         if missing.any():
             eligible &= missing.sum(axis=0) <= (1 - MIN_PRICED_SHARE) * len(rows) + 1e-9
         if self._market.members is not None:
             eligible &= self._market.members.on(self.day)
-        return _frozen(np.flatnonzero(eligible))
+        return read_only(np.flatnonzero(eligible))
 
     @cached_property
     def tickers(self) -> pd.Index:
@@ -121,7 +124,7 @@ class Window:
     @cached_property
     def close_values(self) -> np.ndarray:
         """Closes, days by stocks, NaN where missing. One more row than there are returns."""
-        return _frozen(self._block(self._rows).take(self.columns, axis=1))
+        return read_only(self._block(self._rows).take(self.columns, axis=1))
 
     @cached_property
     def return_values(self) -> np.ndarray:
@@ -131,7 +134,7 @@ class Window:
         returns -= 1
         if np.isnan(returns.sum()):
             returns[np.isnan(returns)] = 0
-        return _frozen(returns)
+        return read_only(returns)
 
     @property
     def log_return_values(self) -> np.ndarray:
@@ -143,13 +146,25 @@ class Window:
         return pd.DataFrame(self.close_values, self.dates, self.tickers, copy=True)
 
     @property
+    def open(self) -> pd.DataFrame:
+        return self.field("open")
+
+    def field_values(self, name: str) -> np.ndarray:
+        """`field` as an array."""
+        return read_only(self._market.field_values(name)[np.ix_(self._rows, self.columns)])
+
+    def field(self, name: str) -> pd.DataFrame:
+        """One of the market's fields, shaped like `close`, NaN where missing."""
+        return pd.DataFrame(self.field_values(name), self.dates, self.tickers, copy=True)
+
+    @property
     def returns(self) -> pd.DataFrame:
         return pd.DataFrame(self.return_values, self.dates[1:], self.tickers, copy=True)
 
     @cached_property
     def stale(self) -> np.ndarray:
         """Stocks whose returns are zero on over half of the window: they would pass for diversifiers."""
-        return _frozen((self.return_values == 0).sum(axis=0) > len(self.return_values) / 2)
+        return read_only((self.return_values == 0).sum(axis=0) > len(self.return_values) / 2)
 
     @property
     def sectors(self) -> pd.Series | None:
@@ -161,7 +176,8 @@ class Window:
 
     def factor_returns(self, names: list[str]) -> np.ndarray:
         """The named factors, days by factors. Without a factor table there is `Mkt-RF`, and `RF` is zero."""
-        table, values = self._market.factors, self._market.factor_values
+        table, rows = self._market.factors, self._rows
+        values = self._market.factors_on(self._market.days[rows[0] + 1 : rows[-1] + 1])
         if table is None or values is None:
             if set(names) - {"Mkt-RF", "RF"}:
                 raise InputError(f"The factors {', '.join(names)} need a Fama-French file: pass `factors=`.")
@@ -170,8 +186,7 @@ class Window:
         source, known = self._market.sources.get("factors", "The factor table"), table.columns.tolist()
         if set(names) - set(known):
             raise InputError(f"{source} lacks {', '.join(sorted(set(names) - set(known)))}: use the 5-factor file.")
-        rows = self._rows
-        daily = values[rows[0] + 1 : rows[-1] + 1, [known.index(name) for name in names]]
+        daily = values[:, [known.index(name) for name in names]]
         missing = np.isnan(daily).any(axis=1)
         unknown = rows[1:][missing[rows[1:] - rows[0] - 1]]
         if len(unknown):
@@ -184,7 +199,7 @@ class Window:
         return np.add.reduceat(daily, rows[:-1] - rows[0])  # a thin session joins the next return
 
     def _index_returns(self) -> np.ndarray:
-        levels = self._market.index_values
+        levels = self._market.bars.index
         if levels is None:
             known = (self.close_values[1:] > 0) & (self.close_values[:-1] > 0)
             return self.return_values.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
@@ -201,10 +216,29 @@ class Window:
 
     def with_lookback(self, lookback: Lookback) -> Window:
         """Another span of the past, ending on the same close, with the stocks eligible over that span."""
-        return Window(self._market, self._row, lookback)
+        return self._on(self._row, lookback)
+
+    def spanning(self, lookback: Lookback) -> Window:
+        """Another span of the past, ending on the same close, with the same stocks."""
+        return self if lookback == self.lookback else self._on(self._row, lookback, self.universe)
 
     def before_this_month(self, lookback: Lookback) -> Window:
         """A window that ends on the last full session before this month."""
+        rows, first_of_month = self._market.full_rows, self.day - self.date.day + 1
+        before = rows.searchsorted(self._market.days.searchsorted(first_of_month))
+        return self._on(int(rows[before - 1 if before else 0]), lookback)
+
+    def at_month_end(self, lookback: Lookback, universe: Lookback | None = None) -> Window:
+        """A window that ends on the last full session of the latest finished month, which may be today."""
+        ended = self.sessions.ends(month_number, self.day)
+        return self._on(self._row if ended else self.before_this_month(lookback)._row, lookback, universe)
+
+    def returns_of(self, columns: np.ndarray, since: int) -> np.ndarray:
+        """Simple returns after the close of the day `since`, for any columns of `all_tickers`; NaN where missing."""
         rows = self._market.full_rows
-        before = rows.searchsorted(self._market.months.index(self._market.months[self._row]))
-        return Window(self._market, int(rows[before - 1 if before else 0]), lookback)
+        rows = rows[rows.searchsorted(self._market.days.searchsorted(since)) : rows.searchsorted(self._row)]
+        close = self._block(np.append(rows, self._row)).take(columns, axis=1)
+        return close[1:] / close[:-1] - 1
+
+    def _on(self, row: int, lookback: Lookback, universe: Lookback | None = None) -> Window:
+        return Window(self._market, row, lookback, universe, self.seed, self.fits)

@@ -15,7 +15,7 @@ from clustertrader.paper.alpaca_broker import AlpacaBroker
 from clustertrader.paper.cycle import Cycle, entering_decider, run_since
 from clustertrader.paper.guards import Limits, NotNow, check_last_bar, last_finished_session
 from clustertrader.paper.local import flatten_local, local_cycle
-from clustertrader.paper.prices import Prices, calendar_of, check_full, remember_sources
+from clustertrader.paper.prices import PriceSource, calendar_of, check_full, remember_sources
 from clustertrader.paper.report import PaperRecord, save_paper_report
 from clustertrader.paper.setup import Setup, agreed_setup, choose_run
 from clustertrader.paper.status import describe_account, opening_cash
@@ -64,7 +64,7 @@ class PaperAccount:
             run = choose_run(file, strategy, settings)
             setup = agreed_setup(file, run, venue)
             remember_sources(setup, data or {}, tickers.split(",") if isinstance(tickers, str) else tickers, sp500)
-            prices = Prices(setup, self.path, dry_run)
+            prices = PriceSource(setup, self.path, dry_run)
             if setup.venue == "local":
                 if url or data_url:
                     raise InputError("An Alpaca address needs `venue='alpaca'`.")
@@ -85,7 +85,7 @@ class PaperAccount:
                 file.write("setup", setup)
                 return alpaca.work_plan(alpaca.reconciled(file, setup, api), setup, wait)
             entered = file.read(alpaca.MEMORY, dict) is not None
-            market = market or prices.from_alpaca(api, run.settings.decider(run.signal).history, last_day or day, day)
+            market = market or prices.from_alpaca(api, run.decider().history, last_day or day, day)
         check_last_bar(int(market.days[-1]), day)
         check_full(market)
         # The broker takes the lock itself, and sends nothing if the account has moved on meanwhile.
@@ -147,15 +147,15 @@ class PaperAccount:
     def _backtest(self, file: AccountFile, setup: Setup, market: Market | None, cash: float) -> Result:
         run: Run = setup.run()
         first, last = file.first_day() or 0, file.last_day() or 0
-        prices = Prices(setup, self.path, scratch=True)
+        prices = PriceSource(setup, self.path, scratch=True)
         if market is None and setup.venue == "local":
             market = prices.load(update=False)
         elif market is None:
-            history = run.settings.decider(run.signal).history
+            history = run.decider().history
             market = prices.from_alpaca(AlpacaApi(setup.url, setup.data_url), history, first, last)
         if market.days[-1] < last:
             raise InputError(f"The prices end on {to_text(market.days[-1])}, before the account's last day.")
-        span = {"start": to_text(first), "end": to_text(last), "cash": cash}
+        span: dict[str, Any] = {"start": to_text(first), "end": to_text(last), "cash": cash}
         return backtest(run.signal, market, **setup.settings | span)
 
     def report(self, out: str | PathLike[str], market: Market | None = None) -> PaperRecord:

@@ -1,20 +1,21 @@
 """The broker that trades on Alpaca's paper venue, for the command line and a user's own Cerebro alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import backtrader as bt
 
 from clustertrader.errors import InputError
-from clustertrader.execution.ledger import Desk
+from clustertrader.execution.cerebro.internals import name_of, optimises
+from clustertrader.execution.desk import Desk
 from clustertrader.execution.panel import BasketBroker
-from clustertrader.execution.plan import OrderRules
+from clustertrader.execution.terms import Terms
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_text
 from clustertrader.paper.alpaca import MEMORY, WAIT_SECONDS, reconciled, work_plan
 from clustertrader.paper.alpaca_desk import AlpacaDesk
-from clustertrader.paper.cycle import NEVER, Cycle, ResumedDecider
+from clustertrader.paper.cycle import NEVER, Cycle, memory_of, resume
 from clustertrader.paper.guards import Limits, NotNow, check_last_bar, last_finished_session
 from clustertrader.paper.local import advance_benchmark
 from clustertrader.paper.prices import check_full
@@ -23,6 +24,7 @@ from clustertrader.paper.store import open_account
 from clustertrader.paper.sub_account import SubAccountState
 from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
 from clustertrader.runners.run import Run
+from clustertrader.strategies.signal_strategy import OWN_TERMS
 
 
 class AlpacaBroker(BasketBroker):
@@ -59,16 +61,23 @@ class AlpacaBroker(BasketBroker):
         super().init()
         self.startingcash = self.p.cash
 
-    def connect(self, market: Market, rules: OrderRules, on_session: Callable[[], None]) -> Desk:
+    def connect(self, market: Market, changed: Mapping[str, Any], band: float, on_session: Callable[[], None]) -> Desk:
         strategies = self.cerebro.runningstrats
-        if len(strategies) > 1 or self.cerebro._dooptimize or any(feed.islive() for feed in self.cerebro.datas):
+        if len(strategies) > 1 or optimises(self.cerebro) or any(feed.islive() for feed in self.cerebro.datas):
             raise InputError("AlpacaBroker serves one strategy, without optstrategy, on feeds that come to an end.")
         self._strategy = strategy = strategies[0]
         with open_account(self._path, create=True, scratch=True, lock=False) as file:
             if self._prepared:
                 self._run, self._setup, _ = self._prepared
             else:
-                self._run = Run.of(strategy.decider.signal, strategy.options.get_params() | {"cash": self.p.cash})
+                self._run = Run.of(
+                    strategy.decider.signal,
+                    strategy.options.get_params()
+                    | OWN_TERMS
+                    | {"cost_bps": Terms.cost_bps}
+                    | dict(changed)
+                    | {"cash": self.p.cash},
+                )
                 self._setup = agreed_setup(file, self._run, "alpaca")
                 self._setup.url, self._setup.data_url = self.p.url, self.p.data_url
             self._last_day, self._memory = file.last_day(), file.read(MEMORY, dict)
@@ -76,11 +85,11 @@ class AlpacaBroker(BasketBroker):
         self._finished = last_finished_session(CALENDAR, self._api.clock().now)
         self._is_new = self._last_day is None or self._last_day < self._finished
         first_day = self._finished if self._is_new else NEVER
-        strategy.decider = ResumedDecider(strategy.decider, self._memory, market.tickers, first_day)
-        return super().connect(market, rules, on_session)
+        resume(strategy.decider, self._memory, market.tickers, first_day)
+        return super().connect(market, changed, band, on_session)
 
-    def open_desk(self, market: Market, rules: OrderRules) -> AlpacaDesk:
-        self._desk = AlpacaDesk(market.tickers, rules, self._run.settings.fill, self._limits)
+    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> AlpacaDesk:
+        self._desk = AlpacaDesk(market.tickers, self._run.settings.terms, band, self._limits, self._state)
         return self._desk
 
     def stop(self) -> None:
@@ -88,11 +97,12 @@ class AlpacaBroker(BasketBroker):
         super().stop()
         if not connected:
             return
-        cursor, decider = self._strategy.cursor, self._strategy.decider
-        check_last_bar(cursor.day, self._finished)
+        cursor = self._strategy.cursor
+        memory = memory_of(self._strategy.decider, cursor.market.tickers)
+        check_last_bar(cursor.bar.day, self._finished)
         check_full(cursor.market)
-        if self._is_new and decider.memory is None:
-            raise InputError(f"The strategy cannot enter on {to_text(cursor.day)}: it lacks history or stocks.")
+        if self._is_new and memory is None:
+            raise InputError(f"The strategy cannot enter on {to_text(cursor.bar.day)}: it lacks history or stocks.")
         with open_account(self._path, create=True, scratch=self.p.dry_run) as file:
             if (file.last_day(), file.read(MEMORY, dict)) != (self._last_day, self._memory):
                 raise NotNow(f"Another run changed {file.path} meanwhile. This one sent nothing.")
@@ -101,8 +111,8 @@ class AlpacaBroker(BasketBroker):
             if self._is_new:
                 self._desk.settle(sub_account)
                 advance_benchmark(file, self._run, cursor.market, sub_account.state.opening_cash)
-                file.write(MEMORY, decider.memory)
-            decided = self._is_new and file.last_decision_day() == cursor.day
+                file.write(MEMORY, memory)
+            decided = self._is_new and file.last_decision_day() == cursor.bar.day
             self.cycle, self._state = work_plan(sub_account, self._setup, self.p.wait, decided), sub_account.state
 
     def setcash(self, cash: float) -> None:
@@ -120,6 +130,10 @@ class AlpacaBroker(BasketBroker):
 
     def getposition(self, data: Any) -> bt.Position:
         state = self._state
-        return bt.Position(state.shares.get(data._name, 0), state.marks.get(data._name, 0)) if state else bt.Position()
+        return (
+            bt.Position(state.shares.get(name_of(data), 0), state.marks.get(name_of(data), 0))
+            if state
+            else bt.Position()
+        )
 
     set_cash, get_cash, get_value = setcash, getcash, getvalue

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from clustertrader.execution.costs import costs_of
+from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.journal import Journal, Session
+from clustertrader.execution.marks import Marks, fill_prices
 from clustertrader.execution.plan import OrderRules, plan_orders, split_orders
+from clustertrader.execution.terms import Terms
+from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
-from clustertrader.market.market import HALT_LIMIT
 from clustertrader.paper.guards import Limits
-from clustertrader.paper.local_desk import backtest_prices
 from clustertrader.paper.rows import along, by_ticker, widened
 from clustertrader.paper.store import STRATEGY
-from clustertrader.paper.sub_account import Plan, SubAccount
+from clustertrader.paper.sub_account import Plan, SubAccount, SubAccountState
 from clustertrader.paper.venues.alpaca_api import symbol_of
 
 NEUTRAL_TILT = 0.1
@@ -22,15 +25,30 @@ NEUTRAL_TILT = 0.1
 class AlpacaDesk:
     """Only listens while bars pass, so that history cannot trade. `settle` acts once the last bar is known."""
 
-    def __init__(self, tickers: Sequence[str], rules: OrderRules, fill: str, limits: Limits) -> None:
-        self.journal = Journal()
-        self._listed, self._rules, self._fill, self._limits = list(tickers), rules, fill, limits
+    def __init__(
+        self, tickers: Sequence[str], terms: Terms, band: float, limits: Limits, state: SubAccountState | None
+    ) -> None:
+        self.journal, self.terms, self._state = Journal(), terms, state
+        self._marks = Marks(len(tickers))
+        self._listed, self._rules, self._fill, self._limits = (
+            list(tickers),
+            OrderRules(terms.whole_shares, band),
+            terms.fill,
+            limits,
+        )
         self._bars: list[tuple[int, np.ndarray, np.ndarray]] = []
         self._weights: np.ndarray | None = None
 
-    def begin_session(self, day: int, close: np.ndarray, opens: np.ndarray | None) -> None:
-        self._bars.append((day, close, backtest_prices(self._fill, close, opens)))
-        self._weights = None
+    def begin_session(self, bar: Bar) -> None:
+        self._bars.append((bar.day, bar.close, fill_prices(self._fill, bar)))
+        self._marks.update(bar)
+        self._bar, self._weights = bar, None
+
+    def holdings(self) -> Holdings:
+        state, prices = self._state, self._marks.prices
+        shares = along(self._listed, state.shares if state else {})
+        equity = (state.cash if state else self.terms.cash) + float(shares @ prices)
+        return Holdings(equity, shares, prices, self.terms, costs_of(self.terms), self._bar)
 
     def submit(self, weights: np.ndarray) -> None:
         self._weights = weights

@@ -8,10 +8,9 @@ import pandas as pd
 from clustertrader.execution.panel import BasketBroker
 from clustertrader.market import Lookback, Market
 from clustertrader.paper.records import Order
-from clustertrader.portfolio.decider import Decider
+from clustertrader.portfolio.decider import Decider, Memory
 from clustertrader.runners.event_loop import run_cerebro
 from clustertrader.runners.run import Run
-from clustertrader.signals.signal import Decision
 
 NEVER = 10**9
 
@@ -41,33 +40,25 @@ def order_table(orders: list[Order]) -> pd.DataFrame:
     return table[["ticker", "status", "shares", "filled", "id", "reason"]].astype({"shares": float, "filled": float})
 
 
-class ResumedDecider:
-    """A decider with the account's memory, which decides nothing before `first_day`."""
+def resume(decider: Decider, memory: dict[str, Any] | None, tickers: pd.Index, first_day: int) -> Decider:
+    """Give a decider the account's memory. It then decides nothing before `first_day`."""
+    decider.memory = None if memory is None else Memory.from_json(memory, tickers)
+    decider.paused_until = first_day
+    return decider
 
-    def __init__(self, decider: Decider, memory: dict[str, Any] | None, tickers: pd.Index, first_day: int) -> None:
-        self._decider, self._tickers, self._first_day = decider, tickers, first_day
-        decider.previous = None if memory is None else Decision.from_json(memory, tickers)
 
-    def decide(self, market: Market, row: int) -> Any:
-        return self._decider.decide(market, row) if market.days[row] >= self._first_day else None
-
-    @property
-    def memory(self) -> dict[str, Any] | None:
-        previous = self._decider.previous
-        return None if previous is None else previous.to_json(self._tickers)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._decider, name)
+def memory_of(decider: Decider, tickers: pd.Index) -> dict[str, Any] | None:
+    return None if decider.memory is None else decider.memory.to_json(tickers)
 
 
 def entering_decider(run: Run, market: Market, entered: bool, universe: Lookback | None = None) -> Decider:
     """An account that has not `entered` does so on the market's last session, or learns why it cannot."""
-    decider = run.settings.decider(run.signal, start=int(market.days[-1]), universe=universe)
+    decider = run.decider(start=None if entered else int(market.days[-1]), universe=universe)
     if not entered:
         decider.first_row(market, exactly=True)
     return decider
 
 
-def run_since(broker: BasketBroker, run: Run, market: Market, decider: Any, last_day: int | None) -> None:
+def run_since(broker: BasketBroker, run: Run, market: Market, decider: Decider, last_day: int | None) -> None:
     row = int(market.days.searchsorted(market.days[-1] if last_day is None else last_day))
     run_cerebro(broker, market, decider, run.settings, row)

@@ -1,20 +1,25 @@
 """Cycles on the simulated venue, where the benchmark of every account also lives."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from clustertrader.errors import InputError
-from clustertrader.execution.ledger import Terms
 from clustertrader.execution.panel import PanelBroker
-from clustertrader.execution.plan import OrderRules
 from clustertrader.market import Lookback, Market
+from clustertrader.market.bars import BarPanel
 from clustertrader.market.calendar import to_text
-from clustertrader.paper.cycle import Cycle, ResumedDecider, entering_decider, run_since
+from clustertrader.market.timeline import Timeline
+from clustertrader.paper.cycle import Cycle, entering_decider, memory_of, resume, run_since
 from clustertrader.paper.guards import Limits
 from clustertrader.paper.local_desk import LocalDesk
 from clustertrader.paper.setup import Setup
 from clustertrader.paper.store import BENCHMARK, STRATEGY, AccountFile
 from clustertrader.runners.run import Run
+from clustertrader.runners.settings import Settings
 
 
 class LocalBroker(PanelBroker):
@@ -22,9 +27,8 @@ class LocalBroker(PanelBroker):
 
     params: Any = (("file", None), ("book", STRATEGY), ("limits", None))
 
-    def open_desk(self, market: Market, rules: OrderRules) -> Any:
-        terms = super().open_desk(market, rules).terms
-        self.desk = LocalDesk(self.p.file, self.p.book, market, self.p.cash, terms, rules, self.p.limits)
+    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> Any:
+        self.desk = LocalDesk(self.p.file, self.p.book, market, self.terms, band, self.p.limits)
         self.ledger = self.desk.ledger
         return self.desk
 
@@ -35,12 +39,11 @@ def _advance(
     last_day, memory = file.last_day(book), file.read(f"{book} memory", dict)
     # The strategy was not there to decide on skipped days. The benchmark is a yardstick, and never misses one.
     first_day = last_day + 1 if book == BENCHMARK and last_day is not None else int(market.days[-1])
-    decider = ResumedDecider(entering_decider(run, market, bool(memory), universe), memory, market.tickers, first_day)
-    terms = {name: value for name, value in run.settings.get_params().items() if name in ("cash", *Terms._fields)}
-    broker = LocalBroker(file=file, book=book, limits=limits, **terms)
+    decider = resume(entering_decider(run, market, bool(memory), universe), memory, market.tickers, first_day)
+    broker = LocalBroker(file=file, book=book, limits=limits, **run.settings.terms.get_params())
     run_since(broker, run, market, decider, last_day)
     broker.desk.save()
-    file.write(f"{book} memory", decider.memory)
+    file.write(f"{book} memory", memory_of(decider, market.tickers))
     return broker.desk
 
 
@@ -67,9 +70,9 @@ def local_cycle(file: AccountFile, run: Run, market: Market, limits: Limits) -> 
 
 def flatten_local(file: AccountFile, setup: Setup) -> Cycle:
     day = file.last_day() or 0
-    market = Market.without_prices([])
-    terms = Terms("same-close", cost_bps=setup.settings["cost_bps"])
-    desk = LocalDesk(file, STRATEGY, market, 0.0, terms, OrderRules(), Limits())
+    market = Market(BarPanel(Timeline(np.empty(0, "int64")), pd.Index([]), np.empty((0, 0))))
+    terms = replace(Settings(**setup.settings).terms, fill="same-close")
+    desk = LocalDesk(file, STRATEGY, market, terms, 0.0, Limits())
     desk.flatten(f"{to_text(day)}-flat{file.orders_sent()}")
     notes = [f"The simulated venue closes holdings at the closes of {to_text(day)}."]
     return Cycle(to_text(day), False, list(desk.sent.values()), finished=not file.live_orders(), notes=notes)

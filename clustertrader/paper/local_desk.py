@@ -2,20 +2,25 @@
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.execution.ledger import Ledger, Terms
-from clustertrader.execution.plan import OrderRules, split_orders
+from clustertrader.execution.holdings import Holdings
+from clustertrader.execution.ledger import Ledger
+from clustertrader.execution.marks import fill_prices
+from clustertrader.execution.plan import split_orders
+from clustertrader.execution.terms import Terms
 from clustertrader.market import Market
+from clustertrader.market.bars import HALT_LIMIT, Bar, BarPanel
 from clustertrader.market.calendar import to_text
-from clustertrader.market.market import HALT_LIMIT
+from clustertrader.market.timeline import Timeline
 from clustertrader.paper.guards import Limits
 from clustertrader.paper.records import Fill, Order
-from clustertrader.paper.rows import along, by_ticker, widened
+from clustertrader.paper.rows import along, by_ticker, widened, with_room
 from clustertrader.paper.store import STRATEGY, AccountFile
 
 
-class Holding(msgspec.Struct):
+class SavedPosition(msgspec.Struct):
     shares: float
     pending: float
     idle: int
@@ -26,12 +31,7 @@ class Holding(msgspec.Struct):
 class SavedLedger(msgspec.Struct):
     day: int
     cash: float
-    holdings: dict[str, Holding]
-
-
-def backtest_prices(fill: str, close: np.ndarray, opens: np.ndarray | None) -> np.ndarray:
-    """Where a backtest fills waiting orders in a session; NaN for stocks that cannot trade."""
-    return close if opens is None or fill != "next-open" else np.where((opens > 0) & (close > 0), opens, close)
+    holdings: dict[str, SavedPosition]
 
 
 def rescaling(closes: list[tuple[int, float]], days: np.ndarray, history: np.ndarray) -> float:
@@ -51,9 +51,7 @@ def _ended(order: Order) -> Order:
 class LocalDesk:
     """Sessions up to the saved one only show which stocks are halted. Orders are journalled for the strategy's book."""
 
-    def __init__(
-        self, file: AccountFile, book: str, market: Market, cash: float, terms: Terms, rules: OrderRules, limits: Limits
-    ) -> None:
+    def __init__(self, file: AccountFile, book: str, market: Market, terms: Terms, band: float, limits: Limits) -> None:
         self._file, self._book, self._market, self._limits = file, book, market, limits
         self._saved = file.read(book, SavedLedger)
         if self._saved and len(market.days) and market.days[0] > self._saved.day:
@@ -63,25 +61,35 @@ class LocalDesk:
             )
         self._holdings = self._saved.holdings if self._saved else {}
         self.tickers: list[str] = [*market.tickers, *sorted(self._holdings.keys() - set(market.tickers))]
-        self.ledger = Ledger(len(self.tickers), cash, terms, rules)
-        self.journal = self.ledger.journal
+        self.ledger = Ledger(len(self.tickers), terms, band)
+        self.journal, self.terms = self.ledger.journal, terms
+        self._bars = with_room(market.bars, self.tickers)
         self._working = {order.ticker: order for order in file.live_orders()} if book == STRATEGY else {}
         self._booked = 0
         self.sent: dict[str, Order] = {}
         self.notes: list[str] = []
 
-    def begin_session(self, day: int, close: np.ndarray, opens: np.ndarray | None) -> None:
-        ledger, width = self.ledger, len(self.tickers)
+    def begin_session(self, bar: Bar) -> None:
+        self._begin(Bar(self._bars, bar.row))
+
+    def holdings(self) -> Holdings:
+        ledger, listed = self.ledger, slice(len(self._market.tickers))
+        bar = Bar(self._market.bars, int(self._market.days.searchsorted(self._day)))
+        return Holdings(
+            ledger.equity, ledger.shares[listed], ledger.marks.prices[listed], self.terms, ledger.costs, bar
+        )
+
+    def _begin(self, bar: Bar) -> None:
+        ledger, day, close = self.ledger, bar.day, bar.close
         # Taken from today's history, where a bad price of the last run may have been corrected.
-        self._day, self._earlier = day, np.where(ledger.idle < HALT_LIMIT, ledger.marks, np.nan)
+        self._day, self._earlier = day, np.where(ledger.marks.idle < HALT_LIMIT, ledger.marks.prices, np.nan)
         if self._saved and day > self._saved.day and not ledger.started:
             self._restore(self._saved)
-        close, opens = widened(close, width), None if opens is None else widened(opens, width)
         if self._book == STRATEGY and ledger.pending is not None:
-            prices = backtest_prices(ledger.terms.fill, close, opens)
+            prices = fill_prices(ledger.terms.fill, bar)
             self._limits.check_prices(self.tickers, day, prices, np.where(ledger.pending, self._earlier, np.nan))
             self._file.note_backtest_prices(self.tickers, prices)
-        ledger.begin_session(day, close, opens)
+        ledger.begin_session(bar)
         if self._book == STRATEGY and ledger.started:
             self.notes += self._limits.price_notes(
                 self.tickers, day, close, np.where(ledger.shares, self._earlier, np.nan)
@@ -98,11 +106,11 @@ class LocalDesk:
         additions = split_orders(sizes, held)[1]
         if plan is None:
             plan, known = to_text(self._day), np.where((held != 0) | (sizes != 0), self._earlier, np.nan)
-            self._limits.check_prices(self.tickers, self._day, ledger.marks, known)
-            self._limits.check_additions(self.tickers, additions * ledger.marks, equity)
+            self._limits.check_prices(self.tickers, self._day, ledger.marks.prices, known)
+            self._limits.check_additions(self.tickers, additions * ledger.marks.prices, equity)
             self._file.add_decision(self._day, by_ticker(self.tickers, weights), by_ticker(self.tickers, sizes))
             if ledger.terms.fill == "same-close":
-                self._file.note_backtest_prices(self.tickers, np.where(ledger.idle, np.nan, ledger.marks))
+                self._file.note_backtest_prices(self.tickers, np.where(ledger.marks.idle, np.nan, ledger.marks.prices))
         self._file.put_orders(order._replace(status="canceled", live=False) for order in self._working.values())
         adding = by_ticker(self.tickers, additions)
         self._working = {
@@ -122,7 +130,7 @@ class LocalDesk:
     def _restore(self, saved: SavedLedger) -> None:
         ledger, market = self.ledger, self._market
         shares, pending = np.zeros((2, len(self.tickers)))
-        marks, idle = ledger.marks.copy(), ledger.idle.copy()
+        marks, idle = ledger.marks.prices.copy(), ledger.marks.idle.copy()
         for column, ticker in enumerate(self.tickers):
             if holding := self._holdings.get(ticker):
                 listed = column < len(market.tickers)
@@ -132,14 +140,14 @@ class LocalDesk:
                 marks[column], idle[column] = holding.closes[-1][1], holding.idle
                 if order := self._working.get(ticker):
                     self._working[ticker] = order._replace(shares=order.shares * ratio, filled=order.filled * ratio)
-        ledger.cash, ledger.shares, ledger.marks, ledger.idle = saved.cash, shares, marks, idle
+        ledger.cash, ledger.shares, ledger.marks.prices, ledger.marks.idle = saved.cash, shares, marks, idle
         ledger.pending = pending if pending.any() else None
         ledger.equity, ledger.started = saved.cash + float(shares @ marks), True
 
     def _journal_fills(self) -> None:
         fills = []
         for basket in self.journal.fills[self._booked :]:
-            fees = basket.fee_amounts
+            fees = basket.fees
             for column in np.flatnonzero(basket.sizes).tolist():
                 ticker, size, price = self.tickers[column], float(basket.sizes[column]), float(basket.prices[column])
                 order = None if basket.settlement else self._working.get(ticker)
@@ -168,8 +176,8 @@ class LocalDesk:
             if column < len(market.tickers):
                 rows = np.flatnonzero((market.close_values[:, column] > 0) & (market.days <= day))[-2:]
                 closes = [(int(market.days[row]), float(market.close_values[row, column])) for row in rows] or closes
-            shares, idle = float(ledger.shares[column]), int(ledger.idle[column])
-            holdings[ticker] = Holding(shares, float(pending[column]), idle, closes)
+            shares, idle = float(ledger.shares[column]), int(ledger.marks.idle[column])
+            holdings[ticker] = SavedPosition(shares, float(pending[column]), idle, closes)
         self._file.write(self._book, SavedLedger(day, ledger.cash, holdings))
         self._file.add_sessions(self._book, self.journal.sessions)
         if self.journal.unfilled_value > 0.005:
@@ -182,8 +190,9 @@ class LocalDesk:
         self._restore(saved)
         # The session is already booked: take it up again without a night's carry or a day's idleness.
         priced = {ticker: holding.closes[-1][1] for ticker, holding in saved.holdings.items() if not holding.idle}
-        ledger.started, ledger.pending, ledger.idle = False, None, np.maximum(ledger.idle - 1, 0)
-        self.begin_session(saved.day, along(self.tickers, priced, np.nan), None)
+        ledger.started, ledger.pending, ledger.marks.idle = False, None, np.maximum(ledger.marks.idle - 1, 0)
+        closes = along(self.tickers, priced, np.nan)[None]
+        self._begin(Bar(BarPanel(Timeline(np.array([saved.day])), pd.Index(self.tickers), closes), 0))
         self.submit(np.zeros(len(self.tickers)), plan)
         self.end_session()
         booked, closing = self._file.sessions(STRATEGY, saved.day)[0], self.journal.sessions[-1]

@@ -13,9 +13,9 @@ import pandas as pd
 
 from clustertrader.errors import InputError, some
 from clustertrader.market import Lookback, Market, load_market, synthetic_market
+from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_dates, to_day, to_text
 from clustertrader.market.download import IndexTables, download, sp500_tables
-from clustertrader.market.market import HALT_LIMIT
 from clustertrader.market.reading import as_priced
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow, check_last_bar, last_finished_session
@@ -41,6 +41,12 @@ def remember_sources(setup: Setup, data: Mapping[str, Any], tickers: Sequence[st
                 raise InputError(f"An account can remember only a path for '{key}'. Pass tables as a Market.")
             path = Path(value).expanduser().absolute()  # cron starts in another folder
             value = str(path if key != "index" or path.exists() else value)
+        if key == "fields":
+            if not all(isinstance(path, str | PathLike) for path in value.values()):
+                raise InputError("An account can remember only paths for its fields. Pass tables as a Market.")
+            value = setup.data.get(key, {}) | {
+                name: str(Path(path).expanduser().absolute()) for name, path in value.items()
+            }
         setup.data[key] = value
 
 
@@ -49,7 +55,7 @@ def check_full(market: Market) -> None:
         raise NotNow(f"The bars of {to_text(market.days[-1])} are unfinished: most stocks have no price yet.")
 
 
-class Prices:
+class PriceSource:
     """With `scratch`, a download leaves nothing behind."""
 
     def __init__(self, setup: Setup, account: Path, scratch: bool) -> None:
@@ -59,7 +65,7 @@ class Prices:
         self.notes: list[str] = []
         self.index_tables: IndexTables | None = None
 
-    def load(self) -> Market:
+    def load(self, *, update: bool = True) -> Market:
         setup = self._setup
         data = dict(setup.data)
         recipe = data.pop("synthetic", None)
@@ -71,7 +77,9 @@ class Prices:
             raise InputError("The account has no source of prices. Pass `prices=`, `tickers=` or `sp500=True`.")
         self._downloaded = True
         with self._download_folder() as folder:
-            config = self._download(folder)
+            config = folder / "run.toml"
+            if update or not config.exists():
+                config = self._download(folder)
             found = {key: value for key, value in read_run_file(config).data.items() if key != "factors"}
             market = load_market(**found | data)
         unwanted = (
@@ -152,7 +160,7 @@ class Prices:
         index = index if index in close.columns else None
         if described is not None:
             return self._rebuilt(described, close, opens, index, CALENDAR)
-        bars = {"prices": close, "opens": opens, "index": index, "calendar": CALENDAR}
+        bars: dict[str, Any] = {"prices": close, "opens": opens, "index": index, "calendar": CALENDAR}
         return load_market(**tables | setup.data | bars)
 
     @staticmethod

@@ -1,10 +1,11 @@
 """Pure functions from a plan in shares to the orders that a real venue can take now."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from clustertrader.execution.plan import OrderRules, fund_orders, split_orders
+from clustertrader.execution.plan import OrderRules, cut_to_cash, split_orders
 
 GAP_RESERVE = 0.005
 """A market order may cost this much more than the last price."""
@@ -92,9 +93,9 @@ def next_round(
     after = book.shares + reductions
 
     cash -= cash_needed(np.maximum(reductions, 0), book.quotes)  # an unfilled sale pays for nothing
-    funded = fund_orders(ready, after, cash, lambda sizes: cash_needed(sizes, book.quotes), OrderRules())
-    funded = fund_orders(funded, after, buying_power, lambda sizes: power_needed(sizes, book.quotes), OrderRules())
-    short_of_money, more_to_come = funded is not ready, reducing or bool(reductions.any())
+    funded = _affordable(ready, after, cash, lambda sizes: cash_needed(sizes, book.quotes))
+    funded = _affordable(funded, after, buying_power, lambda sizes: power_needed(sizes, book.quotes))
+    short_of_money, more_to_come = bool((funded != ready).any()), reducing or bool(reductions.any())
     if short_of_money and more_to_come and np.abs(funded) @ book.prices < WORTH_SENDING * np.abs(ready) @ book.prices:
         funded = np.zeros(len(funded))
     if (funded != wanted).any():
@@ -104,3 +105,17 @@ def next_round(
 
 def _worthwhile(sizes: np.ndarray, book: Book) -> np.ndarray:
     return np.where(np.abs(sizes) * book.prices >= MIN_ORDER_VALUE, sizes.round(9), 0.0)
+
+
+class _Estimate(NamedTuple):
+    sizes: np.ndarray
+    outlay: float
+
+
+def _affordable(
+    orders: np.ndarray, shares: np.ndarray, money: float, needed: Callable[[np.ndarray], float]
+) -> np.ndarray:
+    def price(sizes: np.ndarray) -> _Estimate:
+        return _Estimate(sizes, needed(sizes))
+
+    return cut_to_cash(price(orders), shares, money, price, OrderRules()).sizes

@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
+
+from clustertrader.market.bars import BarPanel
 
 
 def by_ticker(tickers: Sequence[str], values: np.ndarray) -> dict[str, float]:
@@ -17,3 +20,10 @@ def along(tickers: Sequence[str], values: Mapping[str, float], missing: float = 
 def widened(values: np.ndarray, width: int, missing: float = np.nan) -> np.ndarray:
     """A row of the market, with room for holdings that are no longer in it."""
     return np.concatenate([values, np.full(width - len(values), missing)])
+
+
+def with_room(bars: BarPanel, tickers: Sequence[str]) -> BarPanel:
+    """The bars along `tickers`, whose last ones are holdings that are no longer in the market."""
+    room = (0, 0), (0, len(tickers) - len(bars.tickers))
+    close, *fields = (np.pad(values, room, constant_values=np.nan) for values in (bars.close, *bars.fields.values()))
+    return BarPanel(bars.sessions, pd.Index(tickers), close, dict(zip(bars.fields, fields, strict=True)), bars.index)

@@ -7,7 +7,7 @@ import msgspec
 
 from clustertrader.errors import InputError
 from clustertrader.paper.store import AccountFile
-from clustertrader.runners.run import Run
+from clustertrader.runners.run import Run, stored_settings
 from clustertrader.signals import Signal
 
 VENUES = ("local", "alpaca")
@@ -56,7 +56,7 @@ def agreed_setup(file: AccountFile, run: Run, venue: str | None) -> Setup:
     """The account's setup, or a new one. Its record would mean nothing if the strategy could change."""
     if venue not in (None, *VENUES):
         raise InputError(f"Unknown venue '{venue}'. Known: {', '.join(VENUES)}.")
-    settings = {key: value for key, value in run.settings.get_params().items() if key not in BACKTEST_ONLY}
+    settings = {key: value for key, value in stored_settings(run.settings).items() if key not in BACKTEST_ONLY}
     saved = file.read("setup", Setup)
     if saved is None:
         return Setup(run.name, run.spec, settings, venue or "local")

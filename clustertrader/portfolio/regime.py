@@ -3,6 +3,7 @@
 import numpy as np
 
 from clustertrader.clustering.states.model import MarketStates
+from clustertrader.execution.holdings import Holdings
 from clustertrader.market import Lookback, Window
 
 FIT_SPAN = Lookback(days=504)
@@ -17,15 +18,19 @@ class RegimeOverlay:
     by the root of the typical correlation over the state's, and never above 1.
     """
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    history = HISTORY
+
+    def __init__(self) -> None:
         self._fitted: tuple[int, MarketStates, np.ndarray] | None = None
+
+    def apply(self, targets: np.ndarray, window: Window, holdings: Holdings) -> np.ndarray:
+        return targets * self.exposure(window)
 
     def exposure(self, window: Window) -> float:
         past = window.before_this_month(FIT_SPAN)
         if self._fitted is None or self._fitted[0] != past.day:
             known, sectors = np.unique(_sector_codes(past), return_inverse=True)
-            model = MarketStates(n_init=10, seed=self._seed).fit(past.log_return_values, sectors)
+            model = MarketStates(n_init=10, seed=window.seed).fit(past.log_return_values, sectors)
             self._fitted = past.day, model, known
         _, model, known = self._fitted
         recent = window.with_lookback(Lookback(days=model.epoch_days))

@@ -11,6 +11,7 @@ import tomli_w
 from clustertrader.errors import InputError
 from clustertrader.files import fingerprint
 from clustertrader.market import Market, ReadOptions
+from clustertrader.market.market import FIELD_ROLE
 from clustertrader.version import __version__
 
 FORMAT_VERSION = 1
@@ -32,10 +33,11 @@ class RunFile(msgspec.Struct, forbid_unknown_fields=True):
 
     def changed_inputs(self, market: Market) -> list[str]:
         """The roles whose file is the recorded one, but no longer has the recorded content."""
+        paths = self.data | {FIELD_ROLE + name: path for name, path in self.data.get("fields", {}).items()}
         return [
             role
             for role, path in market.sources.items()
-            if str(path) == self.data.get(role) and self.hashes.get(role) not in (None, fingerprint(path))
+            if str(path) == paths.get(role) and self.hashes.get(role) not in (None, fingerprint(path))
         ]
 
 
@@ -51,20 +53,28 @@ def read_run_file(path: Path) -> RunFile:
         located = path.parent.absolute() / Path(str(run.data[key])).expanduser()
         if key != "index" or located.exists():  # an index may be a ticker
             run.data[key] = str(located)
+    fields = run.data.get("fields", {})
+    if not isinstance(fields, dict):
+        raise InputError(f"{path} is not a usable run file: [data.fields] must be a table of names and files.")
+    for name in fields:
+        fields[name] = str(path.parent.absolute() / Path(str(fields[name])).expanduser())
     return run
 
 
 def describe_run(market: Market, settings: dict[str, Any], **fields: Any) -> str:
     """The text of run.toml."""
     plain = ReadOptions().get_params()
-    data = {role: str(path) for role, path in market.sources.items()}
+    data: dict[str, Any] = {}
+    for role, path in market.sources.items():
+        table = data.setdefault("fields", {}) if role.startswith(FIELD_ROLE) else data
+        table[role.removeprefix(FIELD_ROLE)] = str(path)
     data |= {key: value for key, value in market.options.get_params().items() if value != plain[key]}
     data |= {key: value for key, value in (("index", market.index_ticker), ("calendar", market.calendar)) if value}
     content = {
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in fields.items() if value is not None},
         "data": data | ({"synthetic": market.recipe} if market.recipe else {}),
-        "settings": {key: value for key, value in settings.items() if value is not None and key != "jobs"},
+        "settings": {key: "none" if value is None else value for key, value in settings.items() if key != "jobs"},
         "hashes": {role: fingerprint(path) for role, path in market.sources.items()},
         "versions": {"clustertrader": __version__, **{name: version(name) for name in LIBRARIES}},
     }

@@ -8,7 +8,7 @@ import pandas as pd
 from clustertrader.errors import some
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_text
-from clustertrader.portfolio.decider import DecisionLog
+from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results.statement import Statement
 
 FULL_COVERAGE = 0.95

@@ -9,7 +9,7 @@ import pandas as pd
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_dates, to_days
 from clustertrader.market.checks import suspect_prices
-from clustertrader.portfolio.decider import DecisionLog
+from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results import metrics
 from clustertrader.results.notes import (
     bankruptcy_notes,

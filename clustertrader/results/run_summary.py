@@ -23,7 +23,8 @@ class RunSummary(msgspec.Struct):
     cash_rate: float
     exit_cost: float
     """The share of equity that selling its typical book would cost."""
-    format_version: int = 1
+    notes: list[str] = []
+    format_version: int = 2
 
     @classmethod
     def of(cls, result: RunResult) -> "RunSummary":
@@ -37,7 +38,8 @@ class RunSummary(msgspec.Struct):
             returns["benchmark"].tolist(),
             result.is_long,
             daily_rate(*result.rates),
-            float(gross_exposure * result.settings["cost_bps"] / 1e4),
+            float(gross_exposure * result.statement.cost_rate),
+            result.notes,
         )
 
     @property

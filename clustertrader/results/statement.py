@@ -2,15 +2,28 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.execution.journal import Fills, Journal
+from clustertrader.execution.journal import FillBatch, Journal
 from clustertrader.market.calendar import to_dates
 
 BATCH_ROWS = 500_000
 _SCALARS = ["equity", "cash", "fees", "borrow", "traded", "deposits"]
+
+
+class DailyProfit(NamedTuple):
+    """Money, as arrays over all tickers."""
+
+    day: int
+    before: np.ndarray
+    after: np.ndarray
+    """The holdings' values at the previous close and at this one."""
+    gross: np.ndarray
+    fees: np.ndarray
+    borrow: np.ndarray
 
 
 class Statement:
@@ -44,6 +57,11 @@ class Statement:
         return pd.DataFrame(columns, to_dates(self.days[1:]))
 
     @property
+    def cost_rate(self) -> float:
+        """All trading costs, as a share of traded value."""
+        return float(self.account["fees"].sum() / (self.account["traded"].sum() or 1))
+
+    @property
     def shares(self) -> pd.DataFrame:
         return pd.DataFrame(np.array([s.shares for s in self.journal.sessions]), self.account.index, self.tickers)
 
@@ -56,7 +74,7 @@ class Statement:
         fills, step = self.journal.fills, max(1, BATCH_ROWS // len(self.tickers))
         return (self._trades(fills[first : first + step]) for first in range(0, len(fills) or 1, step))
 
-    def _trades(self, baskets: list[Fills]) -> pd.DataFrame:
+    def _trades(self, baskets: list[FillBatch]) -> pd.DataFrame:
         columns = [np.flatnonzero(basket.sizes) for basket in baskets]
         counts = [len(traded) for traded in columns]
 
@@ -71,24 +89,36 @@ class Statement:
                 "ticker": pd.Categorical.from_codes(np.concatenate([np.empty(0, int), *columns]), self.tickers),
                 "shares": gather("sizes"),
                 "price": gather("prices"),
-                "fee": gather("fee_amounts"),
+                "fee": gather("fees"),
                 "kind": pd.Categorical.from_codes(settled, ["trade", "delisting"]),
             }
         )
 
+    def daily_profits(self) -> Iterator[DailyProfit]:
+        """Each session's profit and costs by stock. With interest on cash they add up to the gain in equity."""
+        baskets: dict[int, list[FillBatch]] = {}
+        for basket in self.journal.fills:
+            baskets.setdefault(basket.day, []).append(basket)
+        nothing = np.zeros(len(self.tickers))
+        before = nothing
+        for session in self.journal.sessions:
+            after, fills = session.shares * session.marks, baskets.get(session.day, [])
+            gross = after - before - sum(basket.sizes * basket.prices for basket in fills)
+            borrow = self.journal.broker_interest.get(session.day, 0.0) - np.minimum(before, 0) * session.borrow_rates
+            yield DailyProfit(
+                session.day, before, after, gross, sum((basket.fees for basket in fills), nothing), borrow
+            )
+            before = after
+
     @cached_property
     def profit_by_stock(self) -> pd.DataFrame:
         """In money, for each stock ever held, best first. With interest on cash, `net` sums to the gain in equity."""
-        journal, last = self.journal, self.journal.sessions[-1]
-        gross, (fees, shorts) = last.shares * last.marks, np.zeros((2, len(self.tickers)))
+        gross, fees, borrow = totals = np.zeros((3, len(self.tickers)))
+        for profit in self.daily_profits():
+            totals += profit.gross, profit.fees, profit.borrow
         held = np.zeros(len(self.tickers), bool)
-        for basket in journal.fills:
-            gross -= basket.sizes * basket.prices
-            fees += basket.fee_amounts
+        for basket in self.journal.fills:
             held |= basket.sizes != 0
-        for session in journal.sessions[:-1]:
-            shorts -= np.minimum(session.shares, 0) * session.marks
-        borrow = shorts * journal.borrow_rate + journal.broker_interest
         columns = {"gross": gross, "fees": fees, "borrow": borrow, "net": gross - fees - borrow}
         table = pd.DataFrame(columns, self.tickers.rename("ticker"))
         return table[held].sort_values("net", ascending=False, kind="stable")

@@ -7,16 +7,19 @@ import backtrader as bt
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.execution.panel import PanelBroker
+from clustertrader.execution.cerebro.scheme_cost import SchemeCost
+from clustertrader.execution.panel import BasketBroker
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_text
 from clustertrader.reports.result import Result
 from clustertrader.results.statement import Statement
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.journal_recorder import JournalRecorder
-from clustertrader.runners.run import Run, Settings
+from clustertrader.runners.run import Run
+from clustertrader.runners.settings import Settings
 from clustertrader.signals import EqualWeight
 from clustertrader.strategies import SignalStrategy
+from clustertrader.strategies.signal_strategy import OWN_TERMS
 
 
 class ResultAnalyzer(bt.Analyzer):
@@ -24,6 +27,16 @@ class ResultAnalyzer(bt.Analyzer):
 
     With `out`, its files and pages are saved there. The benchmark pays the share of traded value
     that the strategy paid. For another's strategy, `weights` are those held after each day's fills.
+
+    Examples
+    --------
+    >>> import clustertrader as ct
+    >>> cerebro = bt.Cerebro()
+    >>> feeds = ct.add_feeds(cerebro, ct.synthetic_market(20, 0.2))
+    >>> position = cerebro.addstrategy(ct.strategies.EqualWeight)
+    >>> cerebro.addanalyzer(ResultAnalyzer, _name="result")
+    >>> cerebro.run()[0].analyzers.result.get_analysis().name
+    'equal-weight'
     """
 
     params = (("out", None),)
@@ -42,23 +55,27 @@ class ResultAnalyzer(bt.Analyzer):
 
     def stop(self) -> None:
         strategy, keeper, self._keeper = self.strategy, self._keeper, None
-        options: dict[str, Any] = {}
+        given: dict[str, Any] = {}
         if keeper:
             market, journal, log = keeper.cursor.market, keeper.journal, keeper.log
             name, spec, universe = type(strategy).__name__, None, Lookback()
+            given = OWN_TERMS | {"fill": "same-close" if getattr(strategy.broker.p, "coc", False) else "next-open"}
         else:
             market, journal, log = strategy.cursor.market, strategy.desk.journal, strategy.decider.log
             run = Run.of(strategy.decider.signal, {})
-            name, spec, universe, options = run.name, run.spec, strategy.decider.universe, strategy.options.get_params()
+            name, spec, universe = run.name, run.spec, strategy.decider.universe
+            given = strategy.options.get_params() | strategy.desk.terms.get_params()
         if len(journal.sessions) < 2:
             return
         statement = Statement(journal, market.tickers)
-        period: dict[str, Any] = {"start": to_text(statement.days[0]), "end": to_text(statement.days[-1])}
-        settings = Settings(**options | period | _terms(strategy.broker, statement, market))
-        experiment = Experiment(market, [Run("benchmark", EqualWeight(), replace(settings, regime=False))], universe)
-        self._result = Result(
-            name, experiment.market, statement, experiment.benchmark(settings), log, experiment.describe(settings), spec
-        )
+        given |= {"start": to_text(statement.days[0]), "end": to_text(statement.days[-1])}
+        if not isinstance(strategy.broker, BasketBroker):
+            given |= _brokers_terms(given, statement, market)
+        settings = Settings(**given)
+        plain = replace(Run.benchmark(settings).settings, start=settings.start, end=settings.end)
+        experiment = Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
+        benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
+        self._result = Result(name, experiment.market, statement, benchmark, log, described, spec)
         if self.p.out is not None:
             self._result.save(self.p.out)
 
@@ -71,15 +88,13 @@ class ResultAnalyzer(bt.Analyzer):
         print(self.get_analysis())
 
 
-def _terms(broker: Any, statement: Statement, market: Market) -> dict[str, Any]:
-    if isinstance(broker, PanelBroker):
-        return {name: getattr(broker.p, name) for name in PanelBroker.SETTINGS}
+def _brokers_terms(given: dict[str, Any], statement: Statement, market: Market) -> dict[str, Any]:
+    """What backtrader's broker did, as terms that the benchmark can run under."""
     has_opens = market.open_values is not None and bool(np.any(np.abs(market.open_values - market.close_values) > 0))
-    fill = "same-close" if getattr(broker.p, "coc", False) else "next-open" if has_opens else "next-close"
-    paid = statement.account["fees"].sum() / (statement.account["traded"].sum() or 1)
+    commission = sum(statement.journal.charges.get(SchemeCost.kind, {}).values())
     return {
-        "fill": fill,
-        "cost_bps": round(max(1e4 * paid, 0.0), 6),
+        "fill": "next-close" if given["fill"] == "next-open" and not has_opens else given["fill"],
+        "cost_bps": given["cost_bps"] + round(max(1e4 * commission / (statement.account["traded"].sum() or 1), 0.0), 6),
         "cash": statement.journal.opening_equity,
         "broker": "backtrader",
     }

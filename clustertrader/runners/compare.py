@@ -11,20 +11,29 @@ from clustertrader.clustering.job import own_seed, set_seed
 from clustertrader.errors import InputError
 from clustertrader.market import Market
 from clustertrader.parallel import Workers
+from clustertrader.registry import UNSAVED
 from clustertrader.reports.comparison import Comparison
 from clustertrader.results.comparison import BENCHMARK, Entry
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
+from clustertrader.runners.signatures import shows_settings
 from clustertrader.signals import ClusterSignal, Signal
 
 
+@shows_settings
 def compare(
     strategies: Sequence[str | Signal], market: Market, *, controls: bool = True, seeds: int = 5, **settings: Any
 ) -> Comparison:
     """Run SPECs or signals on one period and universe. The other keywords are those of `backtest`.
 
     Each clustered strategy is also run on the `controls`, and with `seeds` consecutive seeds.
+
+    Examples
+    --------
+    >>> import clustertrader as ct
+    >>> ct.compare(["contrarian"], ct.synthetic_market(20, 1)).summary["role"].tolist()
+    ['strategy', 'benchmark']
     """
     strategies = [strategies] if isinstance(strategies, str | Signal) else list(strategies)
     if not strategies or not isinstance(seeds, int) or not 1 <= seeds <= 1000:
@@ -37,10 +46,10 @@ def compare(
         if isinstance(run.signal, ClusterSignal) and ENGINES.name_of(run.signal.engine) not in CONTROLS:
             trials += [(position, name, _control(run, run.signal, name)) for name in names]
             trials += [(position, offset, _reseeded(run, run.signal, offset)) for offset in range(1, seeds)]
-    experiment.cluster([*runs, *(trial for *_, trial in trials)], workers)
+    experiment.fit_ahead([*runs, *(trial for *_, trial in trials)], workers)
 
     entries = [Entry(experiment.result(run)) for run in runs]
-    outcomes = workers.map(experiment.outcome, [trial for *_, trial in trials], "Controls and seeds")
+    outcomes = workers.map(experiment.summary, [trial for *_, trial in trials], "Controls and seeds")
     for (position, key, trial), outcome in zip(trials, outcomes, strict=True):
         entry = entries[position]
         if isinstance(key, str):
@@ -50,11 +59,15 @@ def compare(
                 entry.seeds[trial.settings.seed - key] = RunSummary.of(entry.result)
             entry.seeds[trial.settings.seed] = outcome
     run_file = {
-        "strategies": [strategy for strategy in strategies if isinstance(strategy, str)],
+        "strategies": [_stored(strategy, run) for strategy, run in zip(strategies, runs, strict=True)],
         "study": {"controls": controls, "seeds": seeds},
         "settings": experiment.describe(Run.of("equal-weight", settings).settings),
     }
     return Comparison(entries, run_file, workers.jobs)
+
+
+def _stored(strategy: str | Signal, run: Run) -> str:
+    return strategy if isinstance(strategy, str) else run.spec or f"{UNSAVED} {run.name}>"
 
 
 def _named_apart(runs: list[Run]) -> list[Run]:

@@ -6,19 +6,30 @@ import backtrader as bt
 
 from clustertrader.execution.cerebro.stock_feed import add_feeds
 from clustertrader.execution.journal import Journal
-from clustertrader.execution.panel import BasketBroker, PanelFeed
+from clustertrader.execution.panel import BasketBroker, PanelBroker, PanelFeed
 from clustertrader.market import Market
-from clustertrader.market.market import HALT_LIMIT
-from clustertrader.parameters import defaults_of
-from clustertrader.runners.run import Settings
-from clustertrader.strategies import strategy_class
-from clustertrader.strategies.options import StrategyOptions
+from clustertrader.market.bars import HALT_LIMIT
+from clustertrader.portfolio.decider import Decider
+from clustertrader.runners.settings import Settings
+from clustertrader.strategies.signal_strategy import OWN_TERMS, SignalStrategy
+
+
+def simulate(market: Market, decider: Decider, settings: Settings, first_row: int, stops: list[int]) -> Journal:
+    """A run on the simulated broker that the settings name."""
+    if settings.broker == "panel":
+        broker = PanelBroker(**settings.terms.get_params())
+    else:
+        broker = bt.brokers.BackBroker(cash=settings.cash, coc=settings.fill == "same-close")
+        broker.setcommission(commission=settings.cost_bps / 1e4)
+    journal = run_cerebro(broker, market, decider, settings, first_row, stops)
+    broker.init()  # it outlives the run, and must not keep the journal
+    return journal
 
 
 def run_cerebro(
     broker: bt.BrokerBase,
     market: Market,
-    decider: Any,
+    decider: Decider,
     settings: Settings,
     first_row: int,
     stops: list[int] | None = None,
@@ -31,13 +42,14 @@ def run_cerebro(
     cerebro.broker = broker
     # The sessions before show which stocks are halted and which are gone.
     earliest = max(first_row - HALT_LIMIT, 0)
+    terms: dict[str, Any] = {}
     if isinstance(broker, BasketBroker):
         rows = slice(earliest, None) if stops is None else sorted({earliest, *stops, len(market.days) - 1})
         cerebro.adddata(PanelFeed(dataname=market, rows=rows))
     else:
         add_feeds(cerebro, market, fromdate=market.dates[earliest].to_pydatetime())
-    options = {name: getattr(settings, name) for name in defaults_of(StrategyOptions)}
-    cerebro.addstrategy(strategy_class(decider.signal), market=market, decider=decider, **options)
+        terms = {name: getattr(settings, name) for name in OWN_TERMS if name != "cost_bps"}  # the scheme charges that
+    cerebro.addstrategy(SignalStrategy, market=market, decider=decider, band=settings.band, **terms)
     strategy = cerebro.run()[0]
     journal: Journal = strategy.desk.journal
     # backtrader's objects refer to each other, so a sweep's journals would pile up until a full garbage collection.

@@ -4,24 +4,27 @@ import backtrader as bt
 import numpy as np
 
 from clustertrader.execution.cerebro.cursor import FeedCursor, feeds_by_name
-from clustertrader.execution.journal import Fills, Journal, Session
-from clustertrader.portfolio.decider import DecisionLog
+from clustertrader.execution.cerebro.internals import name_of, preloads
+from clustertrader.execution.cerebro.scheme_cost import SchemeCost
+from clustertrader.execution.journal import FillBatch, Journal, Session
+from clustertrader.execution.marks import Marks
+from clustertrader.portfolio.decision_log import DecisionLog
 
 
 class JournalRecorder:
     """Keeps the books of a strategy that is not ours, from its broker's values and order notices."""
 
     def __init__(self, strategy: bt.Strategy) -> None:
-        self.cursor = FeedCursor(strategy.datas, strategy.cerebro._dopreload)
+        self.cursor = FeedCursor(strategy.datas, preloads(strategy.cerebro))
         self.journal, self.log = Journal(), DecisionLog()
         self._broker, self._feeds = strategy.broker, feeds_by_name(strategy.datas)
-        self._shares, self._marks = np.zeros(len(self._feeds)), np.ones(len(self._feeds))
+        self._shares, self._marks = np.zeros(len(self._feeds)), Marks(len(self._feeds))
         self._fills: list[tuple[int, float, float, float]] = []
         self._fund = self._broker.fundshares, self._broker.fundvalue
         self._before: Session | None = None
 
     def note(self, order: bt.Order) -> None:
-        column = self.cursor.market.tickers.get_loc(order.data._name)
+        column = self.cursor.market.tickers.get_loc(name_of(order.data))
         self._fills += [(column, part.size, part.price, part.comm) for part in order.executed.iterpending() if part]
 
     def end_session(self) -> None:
@@ -29,26 +32,28 @@ class JournalRecorder:
         cursor.advance()
         if journal.bankrupt:
             return
-        self._marks = np.where(cursor.close > 0, cursor.close, self._marks)
-        sizes, values, fees = np.zeros((3, len(self._marks)))
+        self._marks.update(cursor.bar)
+        day, marks = cursor.bar.day, self._marks.prices
+        sizes, values, fees = np.zeros((3, len(marks)))
         for column, size, price, commission in self._fills:
             if sizes[column]:  # a second fill of one stock in a day needs its own basket
-                journal.fills.append(Fills(cursor.day, sizes, values, fees))
-                sizes, values, fees = np.zeros((3, len(self._marks)))
+                journal.fills.append(FillBatch(day, sizes, values, fees))
+                sizes, values, fees = np.zeros((3, len(marks)))
             sizes[column], values[column], fees[column] = size, price, commission
             self._shares = self._shares.copy()
             self._shares[column] += size
         equity = broker.getvalue()
         if not np.isfinite(equity):  # a NaN bar: backtrader's value is lost, but its cash is not
-            equity = broker.getcash() + self._shares @ self._marks
+            equity = broker.getcash() + self._shares @ marks
         deposits = (broker.fundshares - self._fund[0]) * self._fund[1] if broker.fundshares != self._fund[0] else 0.0
         self._fund = broker.fundshares, broker.fundvalue
         paid, traded = sum(fill[3] for fill in self._fills), sum(abs(fill[1] * fill[2]) for fill in self._fills)
-        session = Session(cursor.day, equity, broker.getcash(), paid, 0.0, traded, deposits, self._shares, self._marks)
+        session = Session(day, equity, broker.getcash(), paid, 0.0, traded, deposits, self._shares, marks)
         if self._fills and self._before is not None:
-            journal.fills.append(Fills(cursor.day, sizes, values, fees))
+            journal.fills.append(FillBatch(day, sizes, values, fees))
+            journal.charges.setdefault(SchemeCost.kind, {})[day] = paid
             self.log.days.append(self._before.day)
-            self.log.weights.append(self._shares * self._marks / (equity or 1))
+            self.log.weights.append(self._shares * marks / (equity or 1))
             if not journal.sessions:
                 journal.opening_equity = self._before.equity
                 journal.sessions.append(self._before)

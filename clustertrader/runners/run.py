@@ -3,43 +3,23 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
-
-import msgspec
+from typing import Any
 
 from clustertrader.errors import InputError
-from clustertrader.market.calendar import to_day, to_text
-from clustertrader.parameters import Count, NonNegative, Positive, defaults_of, reject_unknown
-from clustertrader.signals import SIGNALS, EqualWeight, FixedWeights, Signal, make_signal
-from clustertrader.signals.catalog import build_signal, flat_parameters
+from clustertrader.execution.costs import COSTS, costs_of
+from clustertrader.execution.terms import Terms
+from clustertrader.market import Lookback
+from clustertrader.market.calendar import to_day
+from clustertrader.market.window import Fits
+from clustertrader.parameters import defaults_of, reject_unknown
+from clustertrader.portfolio.decider import Decider
+from clustertrader.portfolio.steps import STEPS
+from clustertrader.registry import whole_parameters
+from clustertrader.runners.settings import SHARED_SETTINGS, Settings
+from clustertrader.signals import SIGNALS, EqualWeight, Signal, make_signal
+from clustertrader.signals.catalog import build_signal, spec_of
+from clustertrader.signals.schedules import SCHEDULES
 from clustertrader.specs import format_spec, parse_spec
-from clustertrader.strategies.options import StrategyOptions
-
-SHARED_SETTINGS = ("start", "end", "jobs")
-"""Runs that are compared have these in common. Any other setting may also be a key in a SPEC."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings(StrategyOptions):
-    """Everything about a backtest but the signal and the data. Each is also a command-line option."""
-
-    end: Any = None
-    fill: Literal["next-open", "next-close", "same-close"] = "next-open"
-    """Where there are no opens, the next open is the next close."""
-    cost_bps: Annotated[float, msgspec.Meta(ge=0, le=2000)] = 5.0
-    borrow_bps: NonNegative = 50.0
-    cash: Positive = 1_000_000.0
-    broker: Literal["panel", "backtrader"] = "panel"
-    jobs: Count | None = None
-
-    def __post_init__(self) -> None:
-        if self.jobs == -1:  # scikit-learn's way to ask for all cores
-            object.__setattr__(self, "jobs", None)
-        super().__post_init__()
-        if self.end is not None:
-            object.__setattr__(self, "end", to_text(to_day(self.end)))
-            if self.start is not None and self.start > self.end:
-                raise InputError(f"The start, {self.start}, is after the end, {self.end}.")
 
 
 @dataclass(frozen=True)
@@ -48,29 +28,63 @@ class Run:
     signal: Signal
     settings: Settings
 
+    def __post_init__(self) -> None:
+        self.decider(), costs_of(self.settings)  # a misspelt part should not wait for the data
+
     @classmethod
-    def of(cls, strategy: str | Signal, settings: Mapping[str, Any]) -> "Run":
+    def of(cls, strategy: str | Signal, settings: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> "Run":
+        """`changes` are keys as in a SPEC: parameters of the signal or its engine, or settings."""
         reject_unknown(settings, defaults_of(Settings), "setting")
-        if not isinstance(strategy, str):
-            signal = make_signal(strategy)
-            return cls(SIGNALS.name_of(signal).rpartition(":")[2], signal, Settings(**settings))
-        name, values = parse_spec(strategy)
-        overridable = defaults_of(Settings).keys() - set(SHARED_SETTINGS) - defaults_of(SIGNALS.find(name)).keys()
-        own = {key: values.pop(key) for key in overridable & values.keys()}
-        return cls(strategy, make_signal(build_signal(name, values)), Settings(**{**settings, **own}))
+        name = run_name(strategy, changes or {})
+        factory, values = parse_spec(strategy) if isinstance(strategy, str) else (type(strategy), {})
+        values |= changes or {}
+        overridable = defaults_of(Settings).keys() - set(SHARED_SETTINGS) - defaults_of(SIGNALS.find(factory)).keys()
+        chosen = Settings(**{**settings, **{key: values.pop(key) for key in overridable & values.keys()}})
+        if isinstance(strategy, Signal):
+            if not values:
+                return cls(name, strategy, chosen)
+            kept = whole_parameters(strategy)
+            if kept is None:
+                raise InputError(f"{name} cannot be varied: it must keep each parameter as an attribute of that name.")
+            values = kept | values
+        return cls(name, make_signal(build_signal(factory, values)), chosen)
 
     @classmethod
     def benchmark(cls, settings: Settings) -> "Run":
-        """Equal weights, monthly, under the same fills and costs and no limits."""
-        terms = ("fill", "cost_bps", "cash", "risk_free", "delisting_return", "whole_shares")
-        return cls("benchmark", EqualWeight(), Settings(**{name: getattr(settings, name) for name in terms}))
+        """Equal weights, monthly, under the same terms and no limits."""
+        return cls(
+            "benchmark", EqualWeight(), Settings(**{name: getattr(settings, name) for name in defaults_of(Terms)})
+        )
 
     @property
     def spec(self) -> str | None:
-        """The signal with every parameter spelt out, so that it outlives a change of defaults."""
-        if isinstance(self.signal, FixedWeights):
-            return None
-        return format_spec(SIGNALS.name_of(self.signal), flat_parameters(self.signal))
+        """The signal with every parameter spelt out, so that it outlives a change of defaults.
+
+        None where text cannot hold it whole.
+        """
+        return spec_of(self.signal)
+
+    def decider(
+        self, *, start: int | None = None, universe: Lookback | None = None, fits: Fits | None = None
+    ) -> Decider:
+        """`start` is a day, in place of the settings' own."""
+        if start is None and self.settings.start is not None:
+            start = to_day(self.settings.start)
+        return Decider(self.signal, self.settings, start=start, universe=universe, fits=fits)
+
+
+def run_name(strategy: str | Signal, changes: Mapping[str, Any]) -> str:
+    if not isinstance(strategy, str):
+        return format_spec(SIGNALS.name_of(make_signal(strategy)).rpartition(":")[2], changes)
+    name, values = parse_spec(strategy)
+    return format_spec(name, {**values, **changes}) if changes else strategy
+
+
+def stored_settings(settings: Settings) -> dict[str, Any]:
+    """As plain values, which `Settings` takes back. Parts of the user's own become SPECs."""
+    schedule = SCHEDULES.stored(settings.schedule) if hasattr(settings.schedule, "is_due") else settings.schedule
+    parts = {"costs": list(map(COSTS.stored, settings.costs)), "steps": list(map(STEPS.stored, settings.steps))}
+    return settings.get_params() | parts | {"schedule": schedule}
 
 
 def short_spec(spec: str) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.clustering import ENGINES, Leiden, make_engine
-from clustertrader.clustering.job import ClusterJob, map_windows, own_seed
+from clustertrader.clustering.fitting import map_windows
+from clustertrader.clustering.job import ClusterJob, own_seed
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.clustering.spectral import EmbeddingEngine
 from clustertrader.clustering.states.model import MarketStates
@@ -22,7 +23,7 @@ from clustertrader.reports.cluster_study import ClusterStudy
 from clustertrader.reports.state_study import StateStudy
 from clustertrader.results.cluster_study import Snapshot, observe
 from clustertrader.results.notes import market_notes
-from clustertrader.runners.run import Settings
+from clustertrader.runners.settings import Settings
 
 MIN_STOCKS = 4
 

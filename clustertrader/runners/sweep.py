@@ -1,7 +1,7 @@
 """Running a grid of parameters: each clustering once, and each run saved as it ends."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import product
@@ -17,10 +17,11 @@ from clustertrader.results.notes import market_notes, survivorship
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.dask_workers import dask_workers
 from clustertrader.runners.experiment import Experiment
-from clustertrader.runners.run import Run
+from clustertrader.runners.run import Run, run_name
+from clustertrader.runners.signatures import shows_settings
 from clustertrader.runners.sweep_store import SweepStore
-from clustertrader.signals import ClusterSignal
-from clustertrader.specs import format_spec, parse_spec, parse_value
+from clustertrader.signals import Signal
+from clustertrader.specs import can_spell, format_value, parse_value, split_items
 
 MAX_RUNS = 10_000
 
@@ -32,12 +33,13 @@ def parse_grid(axes: Sequence[str]) -> dict[str, list[Any]]:
         key, _, values = (part.strip() for part in axis.partition("="))
         if not key or not values or "=" in values or key in grid:
             raise InputError(f"The grid axis '{axis}' should have the form KEY=A,B,C, once for each key.")
-        grid[key] = [value.strip() for value in values.split(",") if value.strip()]
+        grid[key] = split_items(values)
     return grid
 
 
+@shows_settings
 def sweep(
-    spec: str,
+    spec: str | Signal,
     market: Market,
     grid: Mapping[str, Sequence[Any]],
     *,
@@ -49,15 +51,20 @@ def sweep(
 
     With `out`, runs are saved in its ``runs`` folder, and those already there are not repeated.
     `scheduler` is the address of a Dask cluster. The other keywords are those of `backtest`.
+
+    Examples
+    --------
+    >>> import clustertrader as ct
+    >>> len(ct.sweep("statarb:engine=single", ct.synthetic_market(20, 1), {"window": [20, 40]}).summary)
+    2
     """
-    axes = {key.replace("-", "_"): list(dict.fromkeys(parse_value(str(value)) for value in grid[key])) for key in grid}
+    axes = {key.replace("-", "_"): _axis(key, values) for key, values in grid.items()}
     if not axes or not 0 < math.prod(map(len, axes.values())) <= MAX_RUNS:
         raise InputError(f"A sweep needs a grid of 1 to {MAX_RUNS:,} points, as in `grid={{'window': [40,60,90]}}`.")
-    name, fixed = parse_spec(spec)
     shared = Run.of("equal-weight", settings).settings
     grid_points = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
-    points = {format_spec(name, fixed | point): point for point in grid_points}
-    runs, failures = _viable_runs(list(points), market, settings)
+    points = {run_name(spec, point): point for point in grid_points}
+    runs, failures = _viable_runs(spec, points, market, settings)
     experiment = Experiment(market, runs)
     store = SweepStore(out, experiment)
     outcomes = {run.name: saved for run in runs if (saved := store.load(run))}
@@ -73,19 +80,41 @@ def sweep(
     if not outcomes:
         raise InputError(f"Every run failed. The first: {next(iter(failures.values()))}")
 
-    study = {"grid": {key: ["none" if value is None else value for value in values] for key, values in axes.items()}}
-    run_file = {"strategy": spec, "study": study, "settings": experiment.describe(shared)}
+    study = {
+        "grid": {
+            key: [value if isinstance(value, int | float) else format_value(value) for value in values]
+            for key, values in axes.items()
+        }
+    }
+    stored = spec if isinstance(spec, str) else Run.of(spec, {}).spec
+    run_file = {"strategy": stored, "study": study, "settings": experiment.describe(shared)}
     period = experiment.market.rows(experiment.first_row, len(experiment.market.days))
     notes = [*market_notes(market, runs[0].spec or "", shared.fill), survivorship(period.coverage())]
-    return Sweep(spec, market, points, outcomes, failures, resumed, run_file, notes)
+    return Sweep(run_name(spec, {}), market, points, outcomes, failures, resumed, run_file, notes)
 
 
-def _viable_runs(specs: list[str], market: Market, settings: dict[str, Any]) -> tuple[list[Run], dict[str, str]]:
+def _axis(key: str, values: Sequence[Any]) -> list[Any]:
+    """Each value once. Text is read as in a SPEC."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"The grid's '{key}' needs a list of values, not {values!r}.")
+    texts = []
+    for value in values:
+        if not can_spell(value):
+            raise InputError(
+                f"The grid's '{key}' may hold numbers, text, or lists of them, not {type(value).__name__}."
+            )
+        texts.append(format_value(parse_value(value) if isinstance(value, str) else value))
+    return [parse_value(text) for text in dict.fromkeys(texts)]
+
+
+def _viable_runs(
+    strategy: str | Signal, points: Mapping[str, Mapping[str, Any]], market: Market, settings: dict[str, Any]
+) -> tuple[list[Run], dict[str, str]]:
     """A point that cannot run alone, for want of history say, must not set the start for the others."""
     runs, errors = [], {}
-    for spec in specs:
+    for spec, point in points.items():
         try:
-            run = Run.of(spec, settings)
+            run = Run.of(strategy, settings, point)
             Experiment(market, [run])
             runs.append(run)
         except InputError as error:
@@ -101,7 +130,7 @@ def _describe(error: Exception) -> str:
 
 def _attempt(experiment: Experiment, run: Run) -> RunSummary | str:
     try:
-        return experiment.outcome(run)
+        return experiment.summary(run)
     except Exception as error:  # users' signals may raise anything
         return _describe(error)
 
@@ -110,11 +139,11 @@ def _endings(experiment: Experiment, runs: list[Run], workers: Workers) -> Itera
     """Each run's outcome, or the reason why it has none. One clustering is in memory at a time."""
     groups: dict[str, list[Run]] = {}
     for run in runs:
-        groups.setdefault(run.signal.cluster_job.key if isinstance(run.signal, ClusterSignal) else "", []).append(run)
+        groups.setdefault(repr([job.key for job, _ in run.decider().jobs()]), []).append(run)
     for group in groups.values():
         unfinished = dict(enumerate(group))
         try:
-            experiment.cluster(group, workers)
+            experiment.fit_ahead(group, workers)
             for position, ending in workers.as_finished(partial(_attempt, experiment), group):
                 yield unfinished.pop(position), ending
         except Exception as error:  # the engine failed, or took its worker down

@@ -9,18 +9,25 @@ from uuid import uuid4
 
 import msgspec
 
+from clustertrader.execution.costs import costs_of
 from clustertrader.files import atomic_output, fingerprint
+from clustertrader.registry import UNSAVED
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
-from clustertrader.runners.run import Run
-from clustertrader.signals import ClusterSignal
+from clustertrader.runners.run import Run, stored_settings
 from clustertrader.version import __version__
 
 
 def _users_code(run: Run) -> list[str]:
-    """Hashes of the modules that define a user's own signal or engine. Code without a file never matches."""
-    kinds = [type(run.signal), *([type(run.signal.engine)] if isinstance(run.signal, ClusterSignal) else [])]
-    modules = [kind.__module__ for kind in kinds if not kind.__module__.startswith("clustertrader.")]
+    """Hashes of the modules that define a user's own parts. Code without a file never matches."""
+    decider = run.decider()
+    parts = [run.signal, getattr(run.signal, "engine", None), decider.schedule, *decider.steps, *costs_of(run.settings)]
+    modules = [kind.__module__ for part in parts for kind in type(part).__mro__]
+    modules = [
+        name
+        for name in dict.fromkeys(modules)
+        if name.partition(".")[0] not in ("clustertrader", *sys.stdlib_module_names)
+    ]
     files = [Path(getattr(sys.modules.get(module), "__file__", None) or "") for module in modules]
     return [fingerprint(file) if file.is_file() else uuid4().hex for file in files]
 
@@ -40,9 +47,11 @@ class SweepStore:
         identity = (
             self._ground,
             run.name,
-            run.spec,
-            run.settings.get_params() | {"start": None, "end": None, "jobs": None},
+            run.spec or UNSAVED,
+            stored_settings(run.settings) | {"start": None, "end": None, "jobs": None},
         )
+        if UNSAVED in repr(identity):
+            return f"{uuid4().hex[:24]}.json"
         return f"{hashlib.sha256(repr((identity, _users_code(run))).encode()).hexdigest()[:24]}.json"
 
     def load(self, run: Run) -> RunSummary | None:

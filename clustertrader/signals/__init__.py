@@ -3,8 +3,10 @@
 from clustertrader.signals.basic import Contrarian, EqualWeight, FixedWeights
 from clustertrader.signals.catalog import SIGNALS, make_signal
 from clustertrader.signals.cluster_risk import ClusterRisk
+from clustertrader.signals.cluster_signal import ClusterSignal
+from clustertrader.signals.schedules import PeriodEnds, Schedule
 from clustertrader.signals.selection import Bottom, Selection, Top
-from clustertrader.signals.signal import ClusterSignal, Decision, Signal
+from clustertrader.signals.signal import Decision, Signal, Step
 from clustertrader.signals.statarb import StatArb, StatArbCartea, StatArbSteady
 
 __all__ = [
@@ -16,11 +18,14 @@ __all__ = [
     "Decision",
     "EqualWeight",
     "FixedWeights",
+    "PeriodEnds",
+    "Schedule",
     "Selection",
     "Signal",
     "StatArb",
     "StatArbCartea",
     "StatArbSteady",
+    "Step",
     "Top",
     "make_signal",
 ]

@@ -27,15 +27,18 @@ class Contrarian(Signal):
 
     schedule = "daily"
     min_stocks = 2
+    score_name = "last return less the market's"
 
     @property
     def lookback(self) -> Lookback:
         return Lookback(days=1)
 
-    def weights(self, window: Window) -> np.ndarray:
+    def ranking(self, window: Window) -> np.ndarray:
         market, risk_free = window.factor_returns(["Mkt-RF", "RF"])[-1]
-        lead = np.where(window.close_values[-2] > 0, window.return_values[-1] - risk_free - market, 0)
-        return contrarian_weights(lead, np.zeros(len(lead), int))
+        return np.where(window.close_values[-2] > 0, window.return_values[-1] - risk_free - market, 0)
+
+    def weights(self, window: Window) -> np.ndarray:
+        return contrarian_weights(self.ranking(window), np.zeros(len(window.columns), int))
 
 
 class FixedWeights(Signal):

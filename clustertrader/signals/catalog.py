@@ -5,11 +5,14 @@ from typing import Any
 
 from clustertrader.clustering import ENGINES, make_engine
 from clustertrader.errors import InputError
-from clustertrader.parameters import defaults_of, parameters_of, reject_unknown
-from clustertrader.registry import Registry
+from clustertrader.market import Lookback
+from clustertrader.parameters import defaults_of, reject_unknown
+from clustertrader.registry import Registry, whole_parameters
 from clustertrader.signals import basic, cluster_risk, selection, statarb
-from clustertrader.signals.signal import ClusterSignal, Signal
-from clustertrader.specs import parse_spec
+from clustertrader.signals.cluster_signal import ClusterSignal
+from clustertrader.signals.schedules import make_schedule
+from clustertrader.signals.signal import Signal
+from clustertrader.specs import can_spell, format_spec, parse_spec
 
 SIGNALS = Registry(
     kind="strategy",
@@ -34,30 +37,36 @@ def make_signal(signal: str | Signal) -> Signal:
         signal = build_signal(*parse_spec(signal))
     if not isinstance(signal, Signal):
         raise InputError(f"{signal!r} is neither a strategy's name nor a clustertrader.signals.Signal.")
-    if signal.schedule not in ("daily", "monthly"):
-        raise InputError(f"A signal's schedule is 'daily' or 'monthly', not {signal.schedule!r}.")
+    if not isinstance(signal.lookback, Lookback):
+        raise InputError(f"A signal's lookback is a Lookback, such as Lookback(days=60), not {signal.lookback!r}.")
+    make_schedule(signal.schedule)
     return signal
 
 
-def build_signal(name: str, values: Mapping[str, Any]) -> Signal:
+def build_signal(name: str | type, values: Mapping[str, Any]) -> Signal:
     """Keys that the signal does not have, or that begin with ``engine.``, go to its engine."""
     factory = SIGNALS.find(name)
     known = defaults_of(factory)
     own = {key: value for key, value in values.items() if key in known}
     if issubclass(factory, ClusterSignal) and "engine" in known:
-        engine = own.get("engine", known["engine"])
+        engine = own.get("engine", known["engine"] or factory.engine)
         kind = ENGINES.find(parse_spec(engine)[0]) if isinstance(engine, str) else type(engine)
         rest = {key.removeprefix("engine."): value for key, value in values.items() if key not in known}
         if hasattr(kind, "fit"):
-            reject_unknown(rest, [*known, *defaults_of(kind)], f"parameter of {name}")
+            reject_unknown(rest, [*known, *defaults_of(kind)], f"parameter of {getattr(name, '__name__', name)}")
         values = own | {"engine": make_engine(engine, **rest)}
     return SIGNALS.build(name, values)
 
 
-def flat_parameters(signal: Signal) -> dict[str, Any]:
-    """The signal's and its engine's parameters as a SPEC spells them, as far as they are plain values."""
-    values = parameters_of(signal)
-    if isinstance(signal, ClusterSignal) and "engine" in values:
+def spec_of(signal: Signal) -> str | None:
+    """The SPEC with every parameter spelt out, its engine's too. None where text cannot hold them all."""
+    values = whole_parameters(signal)
+    if values is not None and isinstance(signal, ClusterSignal) and "engine" in values:
+        engine = whole_parameters(signal.engine)
+        if engine is None:
+            return None
         values["engine"] = ENGINES.name_of(signal.engine)
-        values |= {f"engine.{key}": value for key, value in parameters_of(signal.engine).items()}
-    return {key: value for key, value in values.items() if isinstance(value, int | float | str | None)}
+        values |= {f"engine.{key}": value for key, value in engine.items()}
+    if values is None or not all(map(can_spell, values.values())):
+        return None
+    return format_spec(SIGNALS.name_of(signal), values)

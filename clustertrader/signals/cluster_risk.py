@@ -8,7 +8,7 @@ import numpy as np
 
 from clustertrader.market import Lookback, Window
 from clustertrader.parameters import Count, Share
-from clustertrader.signals.signal import ClusterSignal
+from clustertrader.signals.cluster_signal import ClusterSignal
 from clustertrader.signals.weighting import fill_to_cap
 
 LEEWAY = 1.5  # a cap never binds below this multiple of equal weights, so small universes stay invested
@@ -30,16 +30,21 @@ class ClusterRisk(ClusterSignal):
     cluster_floor: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.25
     """Each cluster gets at least this part of what equal weights would give it."""
 
+    score_name = "daily volatility"
+
     @property
     def lookback(self) -> Lookback:
         return Lookback(months=self.lookback_months)
 
+    def ranking(self, window: Window) -> np.ndarray:
+        return window.return_values.std(axis=0)
+
     def weights_from(self, window: Window, labels: np.ndarray) -> np.ndarray:
-        weights = np.zeros(labels.shape[1])
-        placed = np.flatnonzero(labels[0] >= 0)
+        weights = np.zeros(len(labels))
+        placed = np.flatnonzero(labels >= 0)
         if not len(placed):
             return weights
-        returns, clusters = window.return_values[:, placed], labels[0, placed]
+        returns, clusters = window.return_values[:, placed], labels[placed]
         precision = 1 / np.maximum(returns.var(axis=0), 1e-12)
         members = np.eye(clusters.max() + 1)[clusters]
         sizes, cap = members.sum(axis=0), max(self.cap, LEEWAY / len(placed))

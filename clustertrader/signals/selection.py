@@ -11,7 +11,7 @@ from clustertrader.clustering.quality import mean_peer_correlation
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.market import Lookback, Window
 from clustertrader.parameters import Count
-from clustertrader.signals.signal import ClusterSignal
+from clustertrader.signals.cluster_signal import ClusterSignal
 from clustertrader.signals.weighting import rank_within
 
 
@@ -27,6 +27,8 @@ class Selection(ClusterSignal):
     small_size: Count = 5
     residuals: ResidualModel = "raw"
 
+    score_name = "mean correlation with its cluster mates"
+
     @property
     def lookback(self) -> Lookback:
         return Lookback(months=self.lookback_months)
@@ -39,17 +41,26 @@ class Selection(ClusterSignal):
     def min_stocks(self) -> int:  # type: ignore[override]
         return max(self.size, super().min_stocks)
 
+    def ranking(self, window: Window) -> np.ndarray:
+        return cohesion(window, self.labels(window))
+
     def weights_from(self, window: Window, labels: np.ndarray) -> np.ndarray:
-        weights = np.zeros(labels.shape[1])
-        placed = np.flatnonzero(labels[0] >= 0)
+        weights = np.zeros(len(labels))
+        placed = np.flatnonzero(labels >= 0)
         if len(placed):
-            clusters = labels[0, placed].astype(int)
-            cohesion = mean_peer_correlation(standardise(window.return_values[:, placed]), clusters)
             # The two members of a pair tie; rounding lets the ticker decide, not the last bit.
-            preference = cohesion.round(10) * (1 if self.select == "bottom" else -1)
-            chosen = placed[choose(preference, clusters, self.size, self.small_size)]
+            preference = cohesion(window, labels)[placed].round(10) * (1 if self.select == "bottom" else -1)
+            chosen = placed[choose(preference, labels[placed], self.size, self.small_size)]
             weights[chosen] = 1 / len(chosen)
         return weights
+
+
+def cohesion(window: Window, labels: np.ndarray) -> np.ndarray:
+    """Each stock's mean correlation with the rest of its cluster; NaN for those left out."""
+    values, placed = np.full(len(labels), np.nan), labels >= 0
+    if placed.any():
+        values[placed] = mean_peer_correlation(standardise(window.return_values[:, placed]), labels[placed])
+    return values
 
 
 def choose(preference: np.ndarray, labels: np.ndarray, seats: int, small_size: int) -> np.ndarray:

@@ -1,53 +1,101 @@
 """What a signal is."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering import make_engine
-from clustertrader.clustering.job import ClusterJob, own_seed
+from clustertrader.clustering.fitting import WindowJob
 from clustertrader.errors import InputError
+from clustertrader.execution.holdings import Holdings
 from clustertrader.market import Lookback, Window
 from clustertrader.parameters import Configurable
+from clustertrader.signals.schedules import Schedule, make_schedule
+
+Weights: TypeAlias = np.ndarray | Sequence[float] | pd.Series | Mapping[str, float]
+"""An array along `window.tickers`, or values by ticker, where those left out are zero."""
 
 
 class Decision(NamedTuple):
     """The last decision: all that a signal remembers."""
 
     day: int
+    """Counted from 1970."""
     month: int
-    """The latest month that had ended by then."""
+    """The latest month that had ended by then, counted from January 1970."""
     weights: np.ndarray
-    """One for each of the market's tickers, before limits and overlays."""
+    """One for each of `window.all_tickers`, before any step."""
 
-    def to_json(self, tickers: pd.Index) -> dict[str, Any]:
-        held = np.flatnonzero(self.weights)
-        weights = dict(zip(tickers[held], self.weights[held].tolist(), strict=True))
-        return {"day": self.day, "month": self.month, "weights": weights}
 
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any], tickers: pd.Index) -> "Decision":
-        weights = np.array([saved["weights"].get(ticker, 0.0) for ticker in tickers])
-        return cls(saved["day"], saved["month"], weights)
+class Step(Protocol):
+    """Turns targets into targets. Steps alone may see the account.
+
+    A step may have a `history`, the `Lookback` that must exist before the first decision, and `jobs` as a signal does.
+    """
+
+    def apply(self, targets: np.ndarray, window: Window, holdings: Holdings) -> np.ndarray:
+        """A new array of shares of equity. Both are along `window.all_tickers`."""
+
+
+def _on_own_window(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def narrowed(self: "Signal", window: Window, *arguments: Any, **keywords: Any) -> Any:
+        return method(self, window.spanning(self.lookback), *arguments, **keywords)
+
+    return narrowed
 
 
 class Signal(Configurable):
-    """Turns the past into target weights. Subclasses set `lookback` and `schedule` and write `weights`."""
+    """Turns the past into target weights. Subclasses set `lookback` and `schedule`, and write `weights`.
 
-    schedule = "monthly"
-    """Either "monthly" or "daily"."""
+    A signal always gets the look-back that it declares, even when another signal calls it.
+
+    Examples
+    --------
+    >>> class LowVolatility(Signal):
+    ...     lookback = Lookback(days=60)
+    ...
+    ...     def weights(self, window):
+    ...         return dict.fromkeys(window.returns.std().nsmallest(20).index, 1 / 20)
+    """
+
+    schedule: str | int | Schedule = "monthly"
+    """One of "daily", "weekly", "monthly", "quarterly" or a number of sessions. The `schedule` setting overrides it."""
     min_stocks = 1
+    score_name = ""
+    """What `ranking` measures, in words."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for name in ("weights", "weights_from", "scores", "ranking"):
+            if callable(method := vars(cls).get(name)) and not isinstance(method, staticmethod):
+                setattr(cls, name, _on_own_window(method))
 
     @property
     def lookback(self) -> Lookback:
         return Lookback()
 
-    def weights(self, window: Window) -> Any:
+    def weights(self, window: Window) -> Weights:
         """Shares of equity, negative for shorts: an array along `window.tickers`, or a Series or dict."""
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} must have a weights(window) method.")
+
+    def ranking(self, window: Window) -> np.ndarray | None:
+        """For explanations: the score by which it chose, along `window.tickers`."""
+        return None
+
+    def labels(self, window: Window) -> np.ndarray | None:
+        """The clusters that it trades on, along `window.tickers`."""
+        return None
+
+    def jobs(self, seed: int) -> list[tuple[WindowJob[Any], list[int]]]:
+        """What it will fit, with which seeds, so that runners can do that ahead and in parallel."""
+        return []
+
+    def steps(self) -> list[Step]:
+        """Its own steps, which come before those of the settings."""
+        return []
 
     def usable_stocks(self, window: Window) -> int:
         return len(window.columns)
@@ -57,8 +105,8 @@ class Signal(Configurable):
         return None
 
     def is_due(self, window: Window, previous: Decision) -> bool:
-        """Whether to decide at this close. A month end that was missed is made up."""
-        return self.schedule == "daily" or window.last_finished_month > previous.month
+        """Whether to decide at this close."""
+        return make_schedule(self.schedule).is_due(window.sessions, window.day, previous.day)
 
     @property
     def keeps_to_schedule(self) -> bool:
@@ -66,68 +114,33 @@ class Signal(Configurable):
         return type(self).is_due is Signal.is_due
 
     def blend(self, window: Window, weights: np.ndarray, previous: Decision) -> np.ndarray:
-        """The step with memory: today's full row of weights, given the last."""
+        """Today's weights along `window.all_tickers`, given the last decision."""
         return weights
 
     def full_weights(self, window: Window) -> np.ndarray:
         """`weights` along all the market's tickers."""
-        return self.spread_out(window, self.weights(window) if len(window.columns) else [])
-
-    def spread_out(self, window: Window, weights: Any) -> np.ndarray:
-        name = type(self).__name__
-        if isinstance(weights, Mapping | pd.Series):
-            given = pd.Series(weights, dtype=float)
-            unknown = given.index[given != 0].difference(window.tickers)
-            if len(unknown):
-                raise InputError(f"{name} chose {unknown[0]}, which is not eligible on {window.date:%Y-%m-%d}.")
-            weights = given.reindex(window.tickers, fill_value=0.0)
-        weights = np.asarray(weights, dtype=float)
-        if weights.shape != window.columns.shape or not np.isfinite(weights).all():
-            raise InputError(
-                f"{name} must give one finite weight for each of the {len(window.columns)} stocks in the "
-                f"window of {window.date:%Y-%m-%d}."
-            )
         full = np.zeros(len(window.all_tickers))
-        full[window.columns] = weights
+        if len(window.columns):
+            full[window.columns] = along(window.tickers, self.weights(window), type(self).__name__, window)
         return full
 
 
-@dataclass(kw_only=True)
-class ClusterSignal(Signal):
-    """A signal over clusters. Subclasses write `cluster_job` and `weights_from`.
-
-    Keeping the two apart lets dates be clustered in parallel, and lets a sweep share the labels.
-    """
-
-    engine: Any
-    """An engine, or its SPEC."""
-
-    partitions = 1
-    """How many seeds' partitions `weights_from` gets."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.engine = make_engine(self.engine)
-
-    @property
-    def cluster_job(self) -> ClusterJob:
-        return ClusterJob(self.engine, self.lookback)
-
-    def weights_from(self, window: Window, labels: np.ndarray) -> np.ndarray:
-        """Weights along `window.tickers`, from labels of shape partitions x stocks; -1 is left out."""
-        raise NotImplementedError
-
-    def seeds(self, seed: int) -> list[int]:
-        return [(seed * self.partitions + offset) % 2**31 for offset in range(self.partitions)]
-
-    def weights(self, window: Window) -> np.ndarray:
-        labels = self.cluster_job.labels(window, self.seeds(own_seed(self.engine) or 0))
-        return self.weights_from(window, np.array(list(labels.values())))
-
-    @property
-    def min_stocks(self) -> int:  # type: ignore[override]
-        k = getattr(self.engine, "k", None)
-        return max(4, k if isinstance(k, int) else 0)
-
-    def usable_stocks(self, window: Window) -> int:
-        return int(np.count_nonzero(~window.stale))
+def along(tickers: pd.Index, weights: Weights, source: str, window: Window) -> np.ndarray:
+    """What a user's code returned, as one finite weight for each of `tickers`, or an error that names `source`."""
+    try:
+        if isinstance(weights, Mapping | pd.Series):
+            given = pd.Series(weights, dtype=float)
+            unknown = given.index[given != 0].difference(tickers)
+            if len(unknown):
+                raise InputError(f"{source} chose {unknown[0]}, which is not eligible on {window.date:%Y-%m-%d}.")
+            weights = given.reindex(tickers, fill_value=0.0)
+        values = np.asarray(weights, dtype=float)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.shape != (len(tickers),) or not np.isfinite(values).all():
+        raise InputError(
+            f"{source} must give one finite weight for each of its {len(tickers)} stocks on {window.date:%Y-%m-%d}."
+        )
+    return values

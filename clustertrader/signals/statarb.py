@@ -10,8 +10,9 @@ from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Window
-from clustertrader.parameters import Count, NonNegative, Positive, Share
-from clustertrader.signals.signal import ClusterSignal, Decision
+from clustertrader.parameters import Count, NonNegative, Share
+from clustertrader.signals.cluster_signal import ClusterSignal
+from clustertrader.signals.signal import Decision
 from clustertrader.signals.weighting import contrarian_weights, neutral, rank_within
 
 Days = Annotated[int, msgspec.Meta(ge=3)]
@@ -36,6 +37,7 @@ class StatArb(ClusterSignal):
     """The share of each cluster's winners, and of its losers, that is traded, most extreme first."""
 
     schedule = "daily"
+    score_name = "summed return less its cluster's"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,16 +55,24 @@ class StatArb(ClusterSignal):
             self.engine, self.lookback, self.residuals, self.components, self.correlation_days, self.count_days
         )
 
-    def weights_from(self, window: Window, labels: np.ndarray) -> np.ndarray:
-        totals = window.return_values[-(self.signal_days or 0) :].sum(axis=0)
-        weights = np.zeros(len(totals))
-        for partition in labels:
-            placed = partition >= 0
-            weights[placed] += self._book(totals[placed], partition[placed].astype(int))
-        return neutral(weights) if len(labels) > 1 else weights
+    def ranking(self, window: Window) -> np.ndarray:
+        return self._leads(window, self.labels(window))
 
-    def _book(self, totals: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        lead = totals - (np.bincount(labels, totals) / np.bincount(labels))[labels]
+    def _leads(self, window: Window, labels: np.ndarray) -> np.ndarray:
+        leads, placed = np.full(len(labels), np.nan), labels >= 0
+        totals, labels = window.return_values[-(self.signal_days or 0) :].sum(axis=0)[placed], labels[placed]
+        leads[placed] = totals - (np.bincount(labels, totals) / np.bincount(labels))[labels]
+        return leads
+
+    def weights_from(self, window: Window, labels: np.ndarray) -> np.ndarray:
+        weights, placed = np.zeros(len(labels)), labels >= 0
+        weights[placed] = self._book(self._leads(window, labels)[placed], labels[placed])
+        return weights
+
+    def merge(self, books: list[np.ndarray]) -> np.ndarray:
+        return neutral(np.sum(books, axis=0))
+
+    def _book(self, lead: np.ndarray, labels: np.ndarray) -> np.ndarray:
         lead[np.abs(lead) <= self.threshold] = 0
         if self.share < 1:
             sides = 3 * labels + np.sign(lead).astype(int) + 1
@@ -79,8 +89,8 @@ class StatArbCartea(StatArb):
     count_days: Days | None = 20
     signal_days: Count | None = 5
     rebalance_days: Count = 3
-    stop_win: Positive | None = 0.05
-    stop_loss: Positive | None = None
+    stop_win: Share | None = 0.05
+    stop_loss: Share | None = None
     """A gain or loss of this share of equity since the last decision brings the next one forward."""
 
     def is_due(self, window: Window, previous: Decision) -> bool:

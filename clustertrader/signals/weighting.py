@@ -30,22 +30,6 @@ def neutral(weights: np.ndarray) -> np.ndarray:
     return scale_sides(weights, 1, 1) if both_sides else np.zeros_like(weights)
 
 
-def apply_limits(weights: np.ndarray, max_weight: float | None, max_gross: float | None) -> np.ndarray:
-    """Cut each name to `max_weight`, then the book to `max_gross`. What is cut stays in cash.
-
-    Longs and shorts keep their ratio, so a neutral book stays neutral.
-    """
-    if max_weight is not None and np.abs(weights).max() > max_weight:
-        clipped = weights.clip(-max_weight, max_weight)
-        long, short = weights.clip(min=0).sum(), -weights.clip(max=0).sum()
-        kept_long = clipped.clip(min=0).sum() / long if long else 1
-        kept = min(kept_long, -clipped.clip(max=0).sum() / short if short else 1)
-        weights = scale_sides(clipped, long * kept, short * kept)
-    if max_gross is not None and np.abs(weights).sum() > max_gross:
-        weights = weights * (max_gross / np.abs(weights).sum())
-    return weights
-
-
 def fill_to_cap(sizes: np.ndarray, cap: float) -> np.ndarray:
     """Weights that sum to 1, in proportion to positive `sizes` as far as `cap` allows."""
     falling = np.sort(sizes)[::-1]

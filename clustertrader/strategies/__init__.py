@@ -8,7 +8,6 @@ from clustertrader.strategies.presets import (
     StatArb,
     StatArbCartea,
     StatArbSteady,
-    strategy_class,
 )
 from clustertrader.strategies.signal_strategy import SignalStrategy
 
@@ -21,5 +20,4 @@ __all__ = [
     "StatArb",
     "StatArbCartea",
     "StatArbSteady",
-    "strategy_class",
 ]

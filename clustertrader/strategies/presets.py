@@ -3,6 +3,7 @@
 from typing import Any
 
 from clustertrader import signals
+from clustertrader.errors import InputError
 from clustertrader.parameters import defaults_of
 from clustertrader.signals.catalog import build_signal
 from clustertrader.strategies.signal_strategy import SignalStrategy
@@ -18,6 +19,10 @@ class Preset(SignalStrategy):
     signal_name = ""
 
     def make_signal(self, others: dict[str, Any]) -> signals.Signal:
+        if self.p.signal is not None:
+            raise InputError(
+                f"{type(self).__name__} has its own signal. To trade another, use SignalStrategy(signal=...)."
+            )
         values = {name: getattr(self.p, name) for name, _ in _parameters(self.signal_name)}
         if values.get("k") is None:
             values.pop("k", None)
@@ -69,11 +74,3 @@ class ClusterRisk(Preset):
 
     signal_name = "cluster-risk"
     params = _parameters(signal_name)
-
-
-def strategy_class(signal: signals.Signal) -> type[SignalStrategy]:
-    """The class that a user would add to Cerebro for this signal."""
-    if isinstance(signal, signals.Selection):
-        return DynMSA
-    by_name = {preset.signal_name: preset for preset in Preset.__subclasses__() if preset.__module__ == __name__}
-    return by_name.get(signals.SIGNALS.name_of(signal), SignalStrategy)

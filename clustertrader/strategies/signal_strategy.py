@@ -7,57 +7,83 @@ from typing import Any
 import backtrader as bt
 
 from clustertrader.errors import InputError
+from clustertrader.execution.cerebro import internals
 from clustertrader.execution.cerebro.back_broker import BackBrokerLedger
 from clustertrader.execution.cerebro.cursor import BarCursor, FeedCursor
 from clustertrader.execution.cerebro.many_feeds import ManyFeedStrategy
-from clustertrader.execution.ledger import Desk, Terms
+from clustertrader.execution.desk import Desk
 from clustertrader.execution.panel import BasketBroker, PanelFeed
-from clustertrader.market.calendar import to_text
+from clustertrader.execution.terms import Terms
+from clustertrader.market.calendar import to_day, to_text
 from clustertrader.parameters import defaults_of, reject_unknown
+from clustertrader.portfolio.decider import Decider
+from clustertrader.portfolio.options import TargetOptions
 from clustertrader.signals import Signal, make_signal
-from clustertrader.strategies.options import StrategyOptions
 
-TABLES = ("sectors", "membership", "factors", "calendar", "index")
+TABLES = ("sectors", "membership", "factors", "fields", "calendar", "index")
+# The cash is the broker's to set, and its commission scheme stands in for the flat costs.
+OWN_TERMS = {name: value for name, value in defaults_of(Terms).items() if name != "cash"}
+OWN_TERMS |= {"cost_bps": 0.0, "borrow_bps": 0.0}
 
 
 class SignalStrategy(ManyFeedStrategy):
-    """Trades any signal, given as an object or a SPEC, on every feed but the one that `index` names.
+    """Trades any signal, on every feed but the one that `index` names.
 
-    It takes the parameters of `StrategyOptions`, and the tables of `Market`. On backtrader's broker
-    the commission scheme sets the costs, and `borrow_bps` and `risk_free` come on top.
-    Runners pass `market`, whose prices the feeds repeat, and a ready `decider`.
+    Parameters
+    ----------
+    signal
+        A signal, or its SPEC.
+    sectors, membership, factors, fields, calendar
+        As for `Market`.
+    **settings
+        Those of `backtest`, but for `cash`, which the broker sets. Costs come on top of its commission
+        scheme, so `cost_bps` and `borrow_bps` are 0 by default.
+
+    Examples
+    --------
+    >>> import clustertrader as ct
+    >>> cerebro = bt.Cerebro()
+    >>> feeds = ct.add_feeds(cerebro, ct.synthetic_market(20, 0.2))
+    >>> position = cerebro.addstrategy(SignalStrategy, signal="contrarian", schedule="weekly")
+    >>> cerebro.run()[0].broker.getvalue() > 0
+    True
     """
 
     params = (
-        *defaults_of(StrategyOptions).items(),
-        *((name, None) for name in ("signal", *TABLES, "market", "decider")),
+        *defaults_of(TargetOptions).items(),
+        *OWN_TERMS.items(),
+        # Runners pass `market`, whose prices the feeds repeat, and a ready `decider`.
+        *((name, None) for name in ("signal", "start", *TABLES, "market", "decider")),
     )
 
     def __init__(self, **others: Any) -> None:
-        self.options = StrategyOptions(**{name: getattr(self.p, name) for name in defaults_of(StrategyOptions)})
-        self.decider = self.p.decider or self.options.decider(self.make_signal(others))
+        self.options = TargetOptions(**{name: getattr(self.p, name) for name in defaults_of(TargetOptions)})
+        given = Terms(**{name: getattr(self.p, name) for name in OWN_TERMS}).get_params()
+        self.own_terms = {name: given[name] for name, default in OWN_TERMS.items() if given[name] != default}
+        start = None if self.p.start is None else to_day(self.p.start)
+        self.decider: Decider = self.p.decider or Decider(self.make_signal(others), self.options, start=start)
         self._timer = None
         self._session_begun = False
 
     def make_signal(self, others: dict[str, Any]) -> Signal:
-        reject_unknown(others, self.p._getkeys(), f"parameter of {type(self).__name__}")
+        reject_unknown(others, internals.parameter_names(self), f"parameter of {type(self).__name__}")
         return make_signal(self.p.signal)
 
     def start(self) -> None:
         market = self.data.p.dataname if isinstance(self.data, PanelFeed) else self.p.market
+        tables = {name: getattr(self.p, name) for name in TABLES}
         if market is None:
-            tables = {name: getattr(self.p, name) for name in TABLES}
-            self.cursor: BarCursor = FeedCursor(self.datas, self.cerebro._dopreload, **tables)
+            self.cursor: BarCursor = FeedCursor(self.datas, internals.preloads(self.cerebro), **tables)
         else:
             self.cursor = BarCursor(market, self.datas)
         self.desk = self._open_desk()
         # No user's code runs in a runner's own Cerebro, and our brokers send no notices.
-        self._unobserved = self.p.decider is not None and isinstance(self.broker, BasketBroker)
+        self.unobserved = self.p.decider is not None and isinstance(self.broker, BasketBroker)
 
     def _open_desk(self) -> Desk:
-        broker, options, market = self.broker, self.options, self.cursor.market
+        broker, market = self.broker, self.cursor.market
         if isinstance(broker, BasketBroker):
-            return broker.connect(market, options.order_rules, self._begin_session)
+            return broker.connect(market, self.own_terms, self.options.band, self._begin_session)
         if not isinstance(broker, bt.brokers.BackBroker):
             raise InputError(
                 f"{type(broker).__name__} could be a live-money account. These strategies run only on "
@@ -67,14 +93,11 @@ class SignalStrategy(ManyFeedStrategy):
             raise InputError("A PanelFeed needs a PanelBroker: cerebro.broker = PanelBroker().")
         # A cheating timer runs after the bar is loaded and before the broker, with no setting to change.
         self._timer = self.add_timer(when=datetime.time.min, cheat=True)
-        terms = Terms(
-            fill="same-close" if broker.p.coc else "next-open",
-            borrow_bps=options.borrow_bps,
-            risk_free=options.risk_free,
-            delisting_return=options.delisting_return,
-            sessions_per_year=market.sessions_per_year,
-        )
-        return BackBrokerLedger(self, market.tickers, terms, options.order_rules)
+        if self.own_terms.get("fill") == "same-close":
+            broker.set_coc(True)
+        brokers_own: dict[str, Any] = {"cash": broker.getcash()} | ({"fill": "same-close"} if broker.p.coc else {})
+        terms = Terms(**OWN_TERMS | self.own_terms | brokers_own)
+        return BackBrokerLedger(self, market.tickers, terms, self.options.band)
 
     def notify_timer(self, timer: Any, when: datetime.datetime, *args: Any, **kwargs: Any) -> None:
         if timer is self._timer:
@@ -83,18 +106,12 @@ class SignalStrategy(ManyFeedStrategy):
     def _begin_session(self) -> None:
         cursor = self.cursor
         cursor.advance()
-        self.desk.begin_session(cursor.day, cursor.close, cursor.opens)
+        self.desk.begin_session(cursor.bar)
         while cursor.behind:
             self.desk.end_session()
             cursor.advance()
-            self.desk.begin_session(cursor.day, cursor.close, cursor.opens)
+            self.desk.begin_session(cursor.bar)
         self._session_begun = True
-
-    def _oncepost(self, stamp: float) -> None:
-        if self._unobserved:  # backtrader's notices on each bar would cost as much as the trading
-            self.next()
-        else:
-            super()._oncepost(stamp)
 
     def clear(self) -> None:
         super().clear()
@@ -107,24 +124,24 @@ class SignalStrategy(ManyFeedStrategy):
     def next(self) -> None:
         if not self._session_begun:
             raise InputError(
-                f"A second bar came on {to_text(self.cursor.day)}. The feeds must be daily, and stamp their "
+                f"A second bar came on {to_text(self.cursor.bar.day)}. The feeds must be daily, and stamp their "
                 "bars at the same time of day (see backtrader's sessionend)."
             )
         self._session_begun = False
         desk, cursor, was_bankrupt = self.desk, self.cursor, self.desk.journal.bankrupt
-        if not was_bankrupt and self.broker.getvalue() > 0:
-            weights = self.decider.decide(cursor.market, cursor.row)
+        if not was_bankrupt and not self.broker.getvalue() <= 0:
+            weights = self.decider.decide(cursor.market, cursor.row, desk.holdings)
             if weights is not None:
                 desk.submit(weights)
         desk.end_session()
         if desk.journal.bankrupt and not was_bankrupt:
             if self.p.decider is None:  # a runner reports this in its result
-                warnings.warn(f"Bankrupt on {to_text(self.cursor.day)}: the run ends there.", stacklevel=1)
-            if not self.cerebro._dooptimize:  # it would also stop the runs that follow
+                warnings.warn(f"Bankrupt on {to_text(cursor.bar.day)}: the run ends there.", stacklevel=1)
+            if not internals.optimises(self.cerebro):  # it would also stop the runs that follow
                 self.cerebro.runstop()
 
     def stop(self) -> None:
         if self._timer is not None:
-            self.cerebro._pretimers.remove(self._timer)  # Cerebro keeps timers from one run to the next
-        if self.decider.previous is None and self.cursor.row >= 0:
+            internals.remove_cheating_timer(self.cerebro, self._timer)
+        if self.decider.memory is None and self.cursor.row >= 0:
             self.decider.first_row(self.cursor.market)  # raises the reason why nothing was ever traded

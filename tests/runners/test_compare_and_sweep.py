@@ -159,8 +159,8 @@ def test_a_killed_sweep_resumes(cli, files, tmp_path, monkeypatch):
     wait_for(lambda: len(list(tmp_path.glob("results/runs/*.json"))) >= 2)
     process.kill()
     process.wait()
-    saved, ran, outcome = len(list(tmp_path.glob("results/runs/*.json"))), [], Experiment.outcome
-    monkeypatch.setattr(Experiment, "outcome", lambda experiment, run: ran.append(run) or outcome(experiment, run))
+    saved, ran, outcome = len(list(tmp_path.glob("results/runs/*.json"))), [], Experiment.summary
+    monkeypatch.setattr(Experiment, "summary", lambda experiment, run: ran.append(run) or outcome(experiment, run))
 
     cli(*SLOW_SWEEP, *files, "--jobs", "1")
 

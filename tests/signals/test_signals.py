@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 import clustertrader as ct
 from clustertrader.clustering import ENGINES
+from clustertrader.portfolio.decider import Memory
+from clustertrader.portfolio.limits import apply_limits
 from clustertrader.runners.run import Run, short_spec
-from clustertrader.signals import SIGNALS, Decision
+from clustertrader.signals import SIGNALS
 from clustertrader.signals.selection import choose
-from clustertrader.signals.weighting import apply_limits, fill_to_cap
+from clustertrader.signals.weighting import fill_to_cap
 from clustertrader.specs import parse_spec
 from tests.toys import frame
 
@@ -191,9 +193,9 @@ def test_the_regime_overlay_holds_less_in_the_crisis_and_sees_no_future():
 
 
 def test_a_decision_survives_json_and_a_change_of_tickers():
-    saved = json.dumps(Decision(19000, 5, np.array([0.1, 0, -1 / 3])).to_json(pd.Index(["A", "B", "C"])))
-    decision = Decision.from_json(json.loads(saved), pd.Index(["C", "D"]))
-    assert (decision.day, decision.month, decision.weights.tolist()) == (19000, 5, [-1 / 3, 0])
+    saved = json.dumps(Memory(19000, np.array([0.1, 0, -1 / 3])).to_json(pd.Index(["A", "B", "C"])))
+    decision = Memory.from_json(json.loads(saved), pd.Index(["C", "D"]))
+    assert (decision.day, decision.weights.tolist()) == (19000, [-1 / 3, 0])
 
 
 @pytest.mark.parametrize("name", SIGNALS.built_in)

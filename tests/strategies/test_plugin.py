@@ -273,14 +273,14 @@ def test_an_index_alone_is_refused(market):
 
 def test_a_runner_keeps_no_ended_orders_and_a_users_cerebro_keeps_them_all(market, monkeypatch):
     kept = []
-    monkeypatch.setattr(ct.strategies.Contrarian, "stop", lambda strategy: kept.append(strategy._orders))
+    monkeypatch.setattr(ct.strategies.SignalStrategy, "stop", lambda strategy: kept.append(strategy._orders))
     cerebro = users_cerebro(market, stdstats=False)
     cerebro.addstrategy(ct.strategies.Contrarian)
 
     completed = cerebro.run()[0].analyzers.orders.endings["Completed"]
     ct.backtest("contrarian", market, broker="backtrader")
 
-    assert [sum(not order.alive() for order in orders) for orders in kept] == [completed, 0]
+    assert [sum(not order.alive() for order in orders) for orders in kept] == [completed, 0, 0, 0]  # and two benchmarks
 
 
 def test_the_default_observers_record_what_backtraders_own_loop_would(market, monkeypatch):

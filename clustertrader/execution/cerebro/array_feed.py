@@ -7,8 +7,6 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-EPOCH_ORDINAL = 719_163  # backtrader's number for 1970-01-01
-
 
 class ArrayFeed(bt.feed.DataBase):
     """Subclasses give `arrays`: values by line name, `datetime` among them. Other lines are NaN."""

@@ -10,10 +10,14 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.cerebro.cursor import feeds_by_name
+from clustertrader.execution.cerebro.scheme_cost import SchemeCost
 from clustertrader.execution.cerebro.stock_feed import StockFeed
-from clustertrader.execution.journal import Fills
-from clustertrader.execution.ledger import Ledger, Terms
-from clustertrader.execution.plan import OrderRules, split_orders
+from clustertrader.execution.costs.cost import Basket, price_basket
+from clustertrader.execution.journal import FillBatch
+from clustertrader.execution.ledger import Ledger
+from clustertrader.execution.plan import split_orders
+from clustertrader.execution.terms import Terms
+from clustertrader.market.bars import Bar
 
 DUST = 1e-15  # of equity: rounding, not worth an order and its minimum fee
 
@@ -25,9 +29,7 @@ class BackBrokerLedger(Ledger):
     while the broker works on it, so none can stack up in a halt.
     """
 
-    proportional_fees = False
-
-    def __init__(self, strategy: bt.Strategy, tickers: Sequence[str], terms: Terms, rules: OrderRules) -> None:
+    def __init__(self, strategy: bt.Strategy, tickers: Sequence[str], terms: Terms, band: float) -> None:
         self._strategy, self._broker = strategy, strategy.broker
         named = feeds_by_name(strategy.datas)
         self._feeds = {column: named[ticker] for column, ticker in enumerate(tickers) if ticker in named}
@@ -37,7 +39,9 @@ class BackBrokerLedger(Ledger):
         self._charges_interest = any(scheme.p.interest for scheme in self._schemes.values())
         self._fund = self._broker.fundshares, self._broker.fundvalue
         self._patched: list[tuple[Any, float]] = []
-        super().__init__(len(tickers), self._broker.getcash(), terms, rules)
+        super().__init__(len(tickers), terms, band)
+        self._own_costs = self.costs
+        self.costs = [*self._own_costs, SchemeCost(self._broker, self._schemes)]
 
     @property
     def cash(self) -> float:
@@ -47,14 +51,14 @@ class BackBrokerLedger(Ledger):
     def cash(self, amount: float) -> None:
         self._broker.cash = amount  # add_cash would count as a deposit
 
-    def begin_session(self, day: int, close: np.ndarray, opens: np.ndarray | None) -> None:
+    def begin_session(self, bar: Bar) -> None:
         # One NaN close would make the broker's value NaN: show it the last price until the session ends.
-        for column in np.flatnonzero(np.isnan(close)).tolist():
+        for column in np.flatnonzero(np.isnan(bar.close)).tolist():
             feed = self._feeds.get(column)
             if feed is not None and feed in self._broker.positions and not feed.close[0] > 0:
                 self._patched.append((feed, feed.close[0]))
-                feed.close[0] = float(self.marks[column])
-        super().begin_session(day, close, opens)
+                feed.close[0] = float(self.marks.prices[column])
+        super().begin_session(bar)
 
     def submit(self, weights: np.ndarray) -> None:
         self.equity = self._value()
@@ -80,26 +84,19 @@ class BackBrokerLedger(Ledger):
     def _value(self) -> float:
         return float(self._broker.getvalue())
 
-    def _accrue(self) -> None:
-        super()._accrue()
+    def _accrue(self, previous: Bar) -> None:
+        super()._accrue(previous)
         if self._charges_interest:  # the broker is about to charge this itself
             charges = np.zeros(len(self.shares))
             for column in np.flatnonzero(self.shares).tolist():
                 feed = self._feeds[column]
                 position = self._broker.positions[feed]
                 charges[column] = self._schemes[column].get_credit_interest(feed, position, feed.datetime.datetime())
-            self.journal.broker_interest = self.journal.broker_interest + charges
+            self.journal.broker_interest[self._bar.day] = charges
             self._borrow += charges.sum()
 
-    def _outlay(self, prices: np.ndarray, sizes: np.ndarray) -> float:
-        settings = self._broker.p
-        worst = prices + np.sign(sizes) * (prices * settings.slip_perc if settings.slip_perc else settings.slip_fixed)
-        columns = np.flatnonzero(sizes)
-        orders = zip(columns.tolist(), sizes[columns].tolist(), worst[columns].tolist(), strict=True)
-        fees = sum(self._schemes[column].getcommission(size, price) for column, size, price in orders)
-        return float(sizes @ worst + fees)
-
-    def _execute(self, sizes: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    def _execute(self, basket: Basket, prices: np.ndarray, known: Bar) -> np.ndarray | None:
+        sizes = basket.sizes
         reductions, additions = split_orders(sizes, self.shares)
         # Sales first, since they pay for the purchases. A flip is two orders, each of which fills exactly.
         legs = [side(part, 0) for side in (np.minimum, np.maximum) for part in (reductions, additions)]
@@ -119,18 +116,20 @@ class BackBrokerLedger(Ledger):
                 commission = self._schemes[column].getcommission(part.closed, part.price) if part.closed else 0
                 fees[column] += commission + part.openedcomm + part.size * (part.price - prices[column])
         shares = self.shares.copy()
-        self._book(Fills(self._day, filled, prices, fees), float(np.abs(filled) @ prices), float(fees.sum()))
+        own = price_basket(self._own_costs, prices, known, filled)
+        self.cash -= sum(own.charges)
+        self._book(own._replace(charges=[*own.charges, float(fees.sum())], fees=own.fees + fees), prices)
         for column, order in orders:
             shares[column] = self._broker.positions[order.data].size
         self.shares = shares
         for column, order in orders:
             if not shares[column]:  # the broker values every position it has ever had, on every bar
                 self._broker.positions.pop(order.data, None)
-        return sizes - unfilled if unfilled.any() else sizes
+        return unfilled if unfilled.any() else None
 
     def _send(self, column: int, size: float, price: float, **options: Any) -> bt.Order:
         feed = self._feeds[column]
-        if not feed.open[0] > 0:
+        if feed.open[0] != price:  # it has no open that can be traded at
             feed.tick_open = price
         # The broker clips slippage to the bar's range. Where a feed has no real range, that would waive it.
         if not feed.high[0] > feed.low[0] or isinstance(feed, StockFeed):
@@ -158,7 +157,7 @@ class BackBrokerLedger(Ledger):
             broker.cancel(broker.pending[0])
         broker.pending, broker.submitted = others
 
-    def _pay_out(self, fills: Fills) -> None:
+    def _pay_out(self, fills: FillBatch) -> None:
         """A delisting is no trade: it pays no commission, and needs neither a bar nor volume."""
         broker = self._broker
         schemes, filler = broker.comminfo, broker.p.filler

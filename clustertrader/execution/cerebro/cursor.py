@@ -5,82 +5,103 @@ from typing import Any
 
 import backtrader as bt
 import numpy as np
+import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.execution.cerebro.array_feed import EPOCH_ORDINAL
-from clustertrader.market import Market
+from clustertrader.market import Market, ReadOptions
+from clustertrader.market.bars import Bar, BarPanel
+from clustertrader.market.calendar import EPOCH_ORDINAL, check_calendar
+from clustertrader.market.field_table import FieldSources, read_field_tables
+from clustertrader.market.timeline import Timeline
+
+LINES = ("close", "open")
 
 
 class BarCursor:
     """The current session of a market whose prices are all known. The bars of `clocks` say which."""
 
+    bar: Bar
+
     def __init__(self, market: Market, clocks: Sequence[Any]) -> None:
-        self.market, self.row, self.day = market, -1, 0
-        self.close = np.empty(0)
+        self.market, self.row = market, -1
         self.behind = False
         """Whether the current bar is a later session still."""
-        self.opens: np.ndarray | None = None
         self._clocks = [clock.lines.datetime for clock in clocks]
-        self._days: list[int] = market.days.tolist()
 
     def advance(self) -> None:
         if self.row < 0:
             stamp = max(clock[0] for clock in self._clocks if len(clock))
-            self.row = self._days.index(int(stamp) - EPOCH_ORDINAL)
+            self.row = int(self.market.days.searchsorted(int(stamp) - EPOCH_ORDINAL))
         else:
             self.row += 1
-        opens = self.market.open_values
-        self.day, self.close = self._days[self.row], self.market.close_values[self.row]
-        self.opens = None if opens is None else opens[self.row]
+        self.bar = Bar(self.market.bars, self.row)
         clock = self._clocks[0]
-        self.behind = clock.lencount > 0 and self.day + EPOCH_ORDINAL < clock.array[clock._idx]
+        self.behind = clock.lencount > 0 and self.bar.day + EPOCH_ORDINAL < clock.array[clock._idx]
 
 
 class FeedCursor(BarCursor):
     """Builds the market bar by bar. It reads only feeds that have a new bar, so never an unstarted one."""
 
-    def __init__(self, datas: Sequence[Any], preloaded: bool, index: str | None = None, **tables: Any) -> None:
+    def __init__(
+        self,
+        datas: Sequence[Any],
+        preloaded: bool,
+        index: str | None = None,
+        calendar: str | None = None,
+        fields: FieldSources | None = None,
+        **tables: Any,
+    ) -> None:
         feeds = feeds_by_name(datas)
         if index is not None and index not in feeds:
             raise InputError(f"index='{index}' is not the name of a feed.")
-        tickers = sorted(feeds.keys() - {index})
-        if not tickers:
+        tickers = pd.Index(sorted(feeds.keys() - {index}), dtype=object)
+        if tickers.empty:
             raise InputError(f"The index, '{index}', is the only feed. Add a feed for each stock.")
-        super().__init__(Market.without_prices(tickers, **tables), [])
-        self._width = len(tickers)
+        if calendar is not None:
+            check_calendar(calendar)
+        nothing = BarPanel(Timeline(np.empty(0, "int64"), calendar), tickers, np.empty((0, len(tickers))))
+        super().__init__(Market(nothing, **tables), [])
+        self._tables = read_field_tables(fields, tickers, ReadOptions())
         self._feeds = [feeds[name] for name in [*tickers, *([index] if index else [])]]
         self._lines = [(feed.lines.close, feed.lines.open) for feed in self._feeds]
         self._seen = [0] * len(self._feeds)
-        self._closes, self._open_rows = np.empty((2, 256, len(self._feeds)))
-        self._counts: list[int] = []
-        # Dates alone are read ahead, to know a month's last session.
-        self._stamps = np.unique(np.concatenate([feed.lines.datetime.array for feed in datas] if preloaded else [[]]))
+        self._rows: dict[str, np.ndarray] = {
+            name: np.empty((256, len(self._feeds))) for name in (*LINES, *self._tables)
+        }
+        self._rows |= {"days": np.empty(256, "int64"), "priced": np.empty(256, int)}
+        # Dates alone are read ahead, to know a period's last session and the sessions in a year.
+        self._all_days = _days_of(datas) if preloaded else np.empty(0, "int64")
 
     def advance(self) -> None:
-        self.row += 1
-        if self.row == len(self._closes):
-            self._closes, self._open_rows = (np.concatenate([rows, rows]) for rows in (self._closes, self._open_rows))
+        self.row = row = self.row + 1
+        if row == len(self._rows["days"]):
+            self._rows = {name: np.concatenate([values, values]) for name, values in self._rows.items()}
         close, opens = [np.nan] * len(self._feeds), [np.nan] * len(self._feeds)
         fresh = self._feeds[0]
         for column, (close_line, open_line) in enumerate(self._lines):
             if close_line.lencount > self._seen[column]:
                 self._seen[column], fresh = close_line.lencount, self._feeds[column]
                 close[column], opens[column] = close_line[0], open_line[0]
-        stamp = fresh.lines.datetime[0]
-        self.day = _local_day(fresh, stamp)
-        self._days.append(self.day)
-        self._closes[self.row] = np.where(np.greater(close, 0), close, np.nan)
-        self._open_rows[self.row] = opens
-        self.close, self.opens = (self._closes[self.row, : self._width], self._open_rows[self.row, : self._width])
-        self._counts.append(int(np.count_nonzero(self.close > 0)))
+        rows, width = self._rows, len(self.market.tickers)
+        rows["days"][row] = day = _local_day(fresh, fresh.lines.datetime[0])
+        rows["close"][row], rows["open"][row] = np.where(np.greater(close, 0), close, np.nan), opens
+        rows["priced"][row] = np.count_nonzero(rows["close"][row, :width] > 0)
+        for name, table in self._tables.items():
+            rows[name][row, :width] = table.on(np.array([day]))
 
-        later = self._stamps[self._stamps.searchsorted(stamp, side="right") :]
-        so_far = slice(self.row + 1), slice(self._width)
-        next_day = _local_day(fresh, later[0]) if len(later) else None
-        self.market = self.market.with_prices(np.array(self._days), self._closes[so_far], next_day)
-        self.market.open_values, self.market.priced_counts = self._open_rows[so_far], np.array(self._counts)
-        if len(self._feeds) > self._width:
-            self.market.index_values = self._closes[: self.row + 1, -1]
+        so_far = {name: values[: row + 1] for name, values in rows.items()}
+        later = self._all_days[self._all_days.searchsorted(day, side="right") :]
+        sessions, priced, closes = (
+            Timeline(so_far.pop("days"), self.market.calendar, later),
+            so_far.pop("priced"),
+            so_far.pop("close"),
+        )
+        fields = {name: values[:, :width] for name, values in so_far.items()}
+        index = closes[:, -1] if len(self._feeds) > width else None
+        self.market = self.market.with_bars(
+            BarPanel(sessions, self.market.tickers, closes[:, :width], fields, index, priced)
+        )
+        self.bar = Bar(self.market.bars, row)
 
 
 def feeds_by_name(datas: Sequence[Any]) -> dict[str, Any]:
@@ -90,7 +111,21 @@ def feeds_by_name(datas: Sequence[Any]) -> dict[str, Any]:
     return feeds
 
 
-def _local_day(feed: Any, stamp: float) -> int:
+def _zone(feed: Any) -> Any:
     # PandasData moves zoned dates to UTC, which would put Tokyo's sessions on the day before.
-    zone = feed._tz or getattr(getattr(feed.p.dataname, "index", None), "tz", None)
-    return int(bt.num2date(stamp, tz=zone).toordinal()) - EPOCH_ORDINAL
+    return feed._tz or getattr(getattr(feed.p.dataname, "index", None), "tz", None)
+
+
+def _local_day(feed: Any, stamp: float) -> int:
+    return int(bt.num2date(stamp, tz=_zone(feed)).toordinal()) - EPOCH_ORDINAL
+
+
+def _days_of(feeds: Sequence[Any]) -> np.ndarray:
+    by_zone: dict[Any, list[Any]] = {}
+    for feed in feeds:
+        by_zone.setdefault(_zone(feed), []).append(feed)
+    days = set()
+    for alike in by_zone.values():
+        stamps = np.unique(np.concatenate([feed.lines.datetime.array for feed in alike]))
+        days |= {_local_day(alike[0], stamp) for stamp in stamps[stamps > 0].tolist()}
+    return np.array(sorted(days), "int64")

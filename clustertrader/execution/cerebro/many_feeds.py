@@ -6,6 +6,15 @@ import backtrader as bt
 class ManyFeedStrategy(bt.Strategy):
     """Cerebro adds a `BuySell` observer for each feed. Here one runs only when its feed has an order to show."""
 
+    unobserved = False
+    """Set where no analyzer, observer or notice needs the bars, which then cost half as much."""
+
+    def _oncepost(self, stamp: float) -> None:
+        if self.unobserved:
+            self.next()
+        else:
+            super()._oncepost(stamp)
+
     def _next_observers(self, minperstatus: int, once: bool = False) -> None:
         if not once or self._oldsync:  # bar by bar, each observer follows a clock of its own
             super()._next_observers(minperstatus, once)

@@ -5,8 +5,9 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from clustertrader.execution.cerebro.array_feed import EPOCH_ORDINAL, ArrayFeed
+from clustertrader.execution.cerebro.array_feed import ArrayFeed
 from clustertrader.market import Market
+from clustertrader.market.calendar import EPOCH_ORDINAL
 
 
 class StockFeed(ArrayFeed):

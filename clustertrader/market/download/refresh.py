@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError, some
+from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.market.calendar import to_day
 from clustertrader.market.download import yahoo
 from clustertrader.market.download.folder import Folder
@@ -16,7 +17,6 @@ from clustertrader.market.download.merging import check_former_member, check_one
 from clustertrader.market.download.retries import FetchError, PassingError
 from clustertrader.market.download.sessions import find_gaps
 from clustertrader.market.download.sp500 import IndexTables
-from clustertrader.market.market import HALT_LIMIT
 from clustertrader.market.reading.limits import check_limit
 
 PATIENCE_DAYS = 7

@@ -1,0 +1,18 @@
+"""A cost in proportion to traded value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustertrader.execution.costs.cost import OrderBatch
+
+
+@dataclass(frozen=True)
+class Proportional:
+    """``value x bps / 10,000``."""
+
+    bps: float
+    kind = "proportional"
+
+    def charge(self, orders: OrderBatch) -> np.ndarray:
+        return orders.values * (self.bps / 1e4)

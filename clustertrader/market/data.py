@@ -1,0 +1,156 @@
+"""What windows, accounts and reports read of a market."""
+
+import copy
+import hashlib
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.errors import InputError
+from clustertrader.market import calendar as calendars
+from clustertrader.market.bars import BarPanel
+from clustertrader.market.membership import Membership
+from clustertrader.market.timeline import Timeline
+
+
+class MarketData:
+    """`BarPanel`, and the tables that describe their stocks. `Market` adds the reading of files."""
+
+    def __init__(
+        self,
+        bars: BarPanel,
+        about: pd.DataFrame | None,
+        spans: pd.DataFrame | None,
+        factors: pd.DataFrame | None,
+        sources: dict[str, Path],
+    ) -> None:
+        self.bars, self.tickers, self.factors = bars, bars.tickers, factors
+        self.sources = sources
+        """The files that it was read from, by role. A field's role is ``fields.NAME``."""
+        self.sectors: pd.Series | None = None if about is None else about["sector"]
+        self.names: pd.Series | None = None if about is None else about["name"]
+        self.sector_codes = None if about is None else pd.factorize(about["sector"], sort=True)[0]
+        self.members = None if spans is None else Membership(spans, self.tickers)
+        self._factor_rows = None if factors is None else (calendars.to_days(factors.index), factors.to_numpy())
+
+    def with_bars(self, bars: BarPanel) -> Self:
+        """The same stocks with other bars."""
+        market = copy.copy(self)
+        market.bars = bars
+        return market
+
+    def rows(self, start: int, stop: int) -> Self:
+        """Some consecutive sessions."""
+        return self.with_bars(self.bars.rows(start, stop))
+
+    def until(self, date: Any) -> Self:
+        """The market as it stood at the close of `date`."""
+        rows = int(np.searchsorted(self.days, calendars.to_day(date), side="right"))
+        if not rows:
+            raise InputError(f"The prices begin on {calendars.to_text(self.days[0])}, after {date}.")
+        return self.rows(0, rows)
+
+    @property
+    def sessions(self) -> Timeline:
+        return self.bars.sessions
+
+    @property
+    def days(self) -> np.ndarray:
+        """The sessions, in days since 1970."""
+        return self.bars.sessions.days
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        return self.sessions.dates
+
+    @property
+    def calendar(self) -> str | None:
+        return self.sessions.calendar
+
+    @property
+    def sessions_per_year(self) -> int:
+        return self.sessions.per_year
+
+    @property
+    def close_values(self) -> np.ndarray:
+        return self.bars.close
+
+    @property
+    def open_values(self) -> np.ndarray | None:
+        return self.bars.fields.get("open")
+
+    @property
+    def close(self) -> pd.DataFrame:
+        """Dates by tickers: a copy."""
+        return pd.DataFrame(self.close_values, self.dates, self.tickers, copy=True)
+
+    @property
+    def open(self) -> pd.DataFrame | None:
+        return self.field("open") if "open" in self.bars.fields else None
+
+    @property
+    def fields(self) -> list[str]:
+        """The names that `field` knows."""
+        return list(self.bars.fields)
+
+    def field_values(self, name: str) -> np.ndarray:
+        if name not in self.bars.fields:
+            known = f"It has: {', '.join(self.fields)}." if self.fields else "It has only closes."
+            advice = "`opens=`" if name == "open" else f"`fields={{'{name}': FILE}}`"
+            raise InputError(f"The market has no field '{name}'. {known} Pass {advice}.")
+        return self.bars.fields[name]
+
+    def field(self, name: str) -> pd.DataFrame:
+        """A field, shaped like `close`."""
+        return pd.DataFrame(self.field_values(name), self.dates, self.tickers, copy=True)
+
+    @property
+    def membership(self) -> pd.DataFrame | None:
+        return None if self.members is None else self.members.spans
+
+    @property
+    def priced_counts(self) -> np.ndarray:
+        return self.bars.priced_counts
+
+    @property
+    def thin(self) -> np.ndarray:
+        return self.bars.thin
+
+    @property
+    def full_rows(self) -> np.ndarray:
+        return self.bars.full_rows
+
+    def ends_month(self, row: int) -> bool:
+        return self.sessions.ends(calendars.month_number, self.days.item(row))
+
+    def factors_on(self, days: np.ndarray) -> np.ndarray | None:
+        """Days by the columns of `factors`, NaN on days that the table lacks."""
+        if self._factor_rows is None:
+            return None
+        known, values = self._factor_rows
+        rows = known.searchsorted(days, side="right") - 1
+        return np.where((known[rows] == days)[:, None], values[rows], np.nan)
+
+    def coverage(self) -> dict[str, float] | None:
+        """By year, the share of index members that have prices; None without a membership table."""
+        return None if self.members is None else self.members.coverage(self.days, self.close_values)
+
+    def digest(self) -> str:
+        """Changes whenever anything that a backtest reads does."""
+        bars, names = self.bars, sorted(self.bars.fields)
+        sectors = None if self.sectors is None else self.sectors.tolist()
+        about = self.tickers.tolist(), sectors, self.calendar, self.sessions.later[:1].tolist(), names
+        digest = hashlib.sha256(repr(about).encode())
+        spans = None if self.membership is None else pd.util.hash_pandas_object(self.membership).to_numpy()
+        for values in (
+            self.days,
+            bars.close,
+            *map(bars.fields.get, names),
+            self.factors_on(self.days),
+            bars.index,
+            spans,
+        ):
+            digest.update(b"-" if values is None else np.ascontiguousarray(values).data)
+        return digest.hexdigest()

@@ -1,0 +1,41 @@
+"""A field as it was read, put on a market's sessions and stocks."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.errors import InputError
+from clustertrader.market.calendar import to_days
+from clustertrader.market.fields import field_named
+from clustertrader.market.reading import ReadOptions, Source, as_priced, read_field
+
+FieldSources: TypeAlias = Mapping[str, Source | Mapping[str, float]]
+
+
+class FieldTable:
+    def __init__(self, name: str, frame: pd.DataFrame, tickers: pd.Index) -> None:
+        lone = frame.shape[1] == len(tickers) == 1  # each is then named after its file
+        frame = frame.set_axis(tickers if lone else as_priced(frame.columns.tolist(), tickers), axis=1)
+        if len(tickers) and not frame.columns.isin(tickers).any():
+            raise InputError(f"The field '{name}' shares no ticker with the prices.")
+        self._holds = field_named(name).holds
+        self._days = to_days(frame.index)
+        self._values = np.ascontiguousarray((frame.ffill() if self._holds else frame).reindex(columns=tickers), float)
+
+    def on(self, days: np.ndarray) -> np.ndarray:
+        """Days by stocks. No day gets a later day's value."""
+        if np.array_equal(days, self._days):
+            return self._values
+        rows = self._days.searchsorted(days, side="right") - 1
+        known = rows >= 0 if self._holds else self._days[rows] == days
+        return np.where(known[:, None], self._values[rows], np.nan)
+
+
+def read_field_tables(fields: FieldSources | None, tickers: pd.Index, options: ReadOptions) -> dict[str, FieldTable]:
+    if not isinstance(fields, Mapping | None) or not all(isinstance(name, str) for name in fields or ()):
+        raise InputError("Fields are tables by name, as in `fields={'volume': 'volume.csv'}`.")
+    if "close" in (fields or ()):
+        raise InputError("The closes are the prices themselves, not a field.")
+    return {name: FieldTable(name, read_field(table, name, options), tickers) for name, table in (fields or {}).items()}

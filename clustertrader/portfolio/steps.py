@@ -1,0 +1,26 @@
+"""The steps that settings ask for, in the order in which they run."""
+
+import re
+
+from clustertrader.portfolio.limits import WeightLimits
+from clustertrader.portfolio.options import TargetOptions
+from clustertrader.portfolio.regime import RegimeOverlay
+from clustertrader.registry import Registry
+from clustertrader.signals import Step
+
+STEPS = Registry(kind="step", group="clustertrader.steps", method="apply", built_in={})
+
+
+def steps_of(options: TargetOptions) -> list[Step]:
+    """Limits come last, so that no other step can undo them."""
+    steps: list[Step] = [STEPS.make(step) for step in options.steps]
+    if options.regime:
+        steps.append(RegimeOverlay())
+    if options.max_weight or options.max_gross:
+        steps.append(WeightLimits(options.max_weight, options.max_gross))
+    return steps
+
+
+def step_name(step: Step) -> str:
+    """Its class's name in words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(step).__name__).lower()
