@@ -50,7 +50,8 @@ def staged_output(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         _refuse([path for path in drafts if _is_taken(path) and path not in ours], RESULTS)
         outdated = {path for path, kinds in ours.items() if RESULTS in kinds and not _is_input(path, inputs)}
         folder.mkdir(parents=True, exist_ok=True)
-        WriteRecord(folder).add(drafts.values(), RESULTS)
+        # Both runs are recorded first, so that whichever a crash leaves is known.
+        WriteRecord(folder).add([*sorted(outdated), *drafts.values()], RESULTS)
         _swap(outdated | {path for path in drafts if path.exists()}, drafts, Path(tempfile.mkdtemp(dir=stage)))
 
 
@@ -130,7 +131,7 @@ def _our_files(folder: Path) -> dict[Path, set[str]]:
     """The files that are as we wrote them, and what we wrote each as."""
     record = WriteRecord(folder)
     recorded = {path: kinds for path in folder.glob("*") if (kinds := record.kinds(path))}
-    return recorded | {folder / name: {RESULTS} for name in earlier_results(folder) - record.names}
+    return recorded | {folder / name: {RESULTS} for name in earlier_results(folder, record.names)}
 
 
 def _check_file(path: Path, kind: str, inputs: list[Path], draft: Path | None) -> None:

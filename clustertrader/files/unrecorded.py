@@ -67,16 +67,16 @@ _FOLDERS = {
 }
 
 
-def earlier_results(folder: Path) -> set[str]:
-    """The names of the results that 0.1.0 wrote in `folder`."""
+def earlier_results(folder: Path, recorded: set[str]) -> set[str]:
+    """The names of the results that 0.1.0 wrote in `folder`. The `recorded` names are of later files."""
     names = set()
     for name, beginnings in _FOLDERS.items():
         witness = folder / name
-        if _is_among(witness, beginnings):
+        if name not in recorded and _is_among(witness, beginnings):
             latest = witness.stat().st_mtime + WRITING_SECONDS
             alike = [path for path in folder.iterdir() if _is_among(path, beginnings | _PAGES)]
             names |= {path.name for path in alike if path.stat().st_mtime <= latest}
-    return {name for name in names if name != "run.toml" or _is_laid_out_by_us(folder / name)}
+    return {name for name in names - recorded if name != "run.toml" or _is_laid_out_by_us(folder / name)}
 
 
 def is_earlier_file(path: Path, kind: str, draft: Path | None) -> bool:

@@ -109,6 +109,13 @@ def test_a_folder_of_the_first_release_is_replaced_whole(tmp_path, command):
     assert contents(tmp_path) == {"new": "2", "notes.csv": "mine"}
 
 
+def test_a_recorded_folder_is_never_judged_by_its_looks(tmp_path):
+    save(tmp_path, **{"profit_by_stock.csv": EARLIER["backtest"]["profit_by_stock.csv"]})
+    fill(tmp_path, {"weights.parquet": "PAR1 mine"})
+    save(tmp_path, new="2")
+    assert contents(tmp_path) == {"weights.parquet": "PAR1 mine", "new": "2"}
+
+
 def test_edits_in_a_folder_of_the_first_release_stay(tmp_path):
     old = EARLIER["backtest"]
     edits = {"run.toml": old["run.toml"] + "# mine\n", "report.html": "<!doctype html>\nmine"}
