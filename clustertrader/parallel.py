@@ -11,8 +11,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import AbstractContextManager, suppress
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -68,7 +68,8 @@ class Workers:
             if jobs is None and (seconds * len(waiting) if position else seconds) > WORTH_WORKERS_SECONDS:
                 jobs = all_cores()
         if waiting:
-            yield from _with_workers(task, waiting, min(jobs or 1, len(waiting)) - 1)
+            with _deaths_explained():
+                yield from _with_workers(task, waiting, min(jobs or 1, len(waiting)) - 1)
 
 
 def all_cores() -> int:
@@ -91,16 +92,41 @@ def _start_worker(import_paths: list[str], parent: int) -> None:
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
+def _start_up() -> dict[str, Any]:
+    """Workers are kept for a while, but replaced if the paths change: they must find users' modules too."""
+    paths = [os.path.abspath(path) for path in sys.path]
+    return {"initializer": _start_worker, "initargs": (paths, os.getpid()), "env": ONE_THREAD}
+
+
+@contextmanager
+def side_process() -> Iterator[Executor]:
+    """One worker apart from the pool, for work to do ahead. It is stopped when the block ends."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    executor = ProcessPoolExecutor(1, **_start_up())
+    try:
+        with _deaths_explained():
+            yield executor
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _deaths_explained() -> Iterator[None]:
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    try:
+        yield
+    except TerminatedWorkerError:
+        raise InputError(WORKER_DIED) from None
+
+
 def _with_workers(
     task: Callable[[Any], Output], waiting: deque[tuple[int, Any]], workers: int
 ) -> Iterator[tuple[int, Output]]:
     from joblib.externals.loky import get_reusable_executor
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-    # Workers are kept for a while, but replaced if the paths change: they must find users' modules too.
-    paths = [os.path.abspath(path) for path in sys.path]
-    start = (paths, os.getpid())
-    pool = get_reusable_executor(workers, initializer=_start_worker, initargs=start, env=ONE_THREAD, timeout=10)
+    pool = get_reusable_executor(workers, timeout=10, **_start_up())
     finished: SimpleQueue[tuple[int, Future[Output]]] = SimpleQueue()
     left = len(waiting)
 
@@ -134,8 +160,6 @@ def _with_workers(
             else:
                 yield own[0], task(own[1])
             left -= 1
-    except TerminatedWorkerError:
-        raise InputError(WORKER_DIED) from None
     finally:
         if left:  # an error or Ctrl-C
             waiting.clear()

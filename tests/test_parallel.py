@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from clustertrader.errors import InputError
-from clustertrader.parallel import Workers
+from clustertrader.parallel import Workers, side_process
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
@@ -84,3 +84,10 @@ def test_a_killed_worker_gives_one_message_and_the_next_job_runs():
         Workers(2).map(task, range(30), "")
     assert caught.value.__suppress_context__
     assert Workers(2).map(abs, range(-30, 0), "") == list(range(30, 0, -1))
+
+
+def test_a_side_process_ends_with_its_block():
+    with side_process() as side:
+        worker = psutil.Process(side.submit(os.getpid).result())
+        side.submit(time.sleep, 60)
+    assert not is_alive(worker)
