@@ -29,7 +29,7 @@ class Peers(Engine):
     """One cluster for this many stocks, and at least two clusters."""
     k: Count | None = None
     """A number of clusters, in place of `size`. Moves may empty a few."""
-    moves: Annotated[int, msgspec.Meta(ge=0)] = 5
+    moves: Annotated[int, msgspec.Meta(ge=0, le=100)] = 5
     """Rounds in which every stock may change cluster."""
 
     def count(self, stocks: int) -> int:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import validate_data
 
-from clustertrader.clustering import Peers, make_engine
-from clustertrader.errors import InputError
+from clustertrader.clustering import EngineLike, Peers, make_engine
+from clustertrader.clustering.foreign import fit_foreign
+from clustertrader.clustering.inputs import checked_returns
 from clustertrader.parallel import one_thread
 from clustertrader.parameters import Count, checked
 from clustertrader.risk.correlation import COMPONENTS
@@ -47,22 +48,18 @@ class ClusterCovariance(EmpiricalCovariance):
 
     store_precision = False
 
-    def __init__(self, engine: object = "peers", components: int = COMPONENTS) -> None:
+    def __init__(self, engine: EngineLike | None = "peers", components: int = COMPONENTS) -> None:
         self.engine = engine
         self.components = components
 
-    def fit(self, X: ArrayLike, y: None = None, sectors: object = None) -> Self:
+    def fit(self, X: ArrayLike, y: None = None, sectors: pd.Series | None = None) -> Self:
         """Fit on the last 504 rows of `X`: daily returns, oldest first, days by stocks, NaN where missing.
 
         `sectors` goes to the engine, for those that use it.
         """
         components = checked("components", self.components, Count)
-        try:
-            returns = validate_data(
-                self, X, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=2, ensure_min_features=2
-            )[-FIT_DAYS:]
-        except ValueError as error:
-            raise InputError(f"Returns must be days x stocks: {error}") from None
+        returns = checked_returns(X)[-FIT_DAYS:]
+        validate_data(self, X, skip_check_array=True)
         with one_thread():
             self.risk_ = RiskFit.of(returns, self._clusters(returns, sectors), components).forecast()
         self.covariance_ = self.risk_.covariance()
@@ -70,15 +67,14 @@ class ClusterCovariance(EmpiricalCovariance):
         self.labels_ = self.risk_.clusters
         return self
 
-    def _clusters(self, returns: np.ndarray, sectors: object) -> Peers | list[np.ndarray]:
+    def _clusters(self, returns: np.ndarray, sectors: pd.Series | None) -> Peers | list[np.ndarray]:
         if self.engine is None:
             return []
         engine = deepcopy(make_engine(self.engine))
         if type(engine) is Peers:
             return engine
         table = pd.DataFrame(np.nan_to_num(returns), columns=getattr(self, "feature_names_in_", None))
-        engine.fit(table, **{} if sectors is None else {"sectors": sectors})
-        return [engine.labels_]
+        return [fit_foreign(engine, table, sectors)]
 
     def __sklearn_tags__(self) -> object:
         tags = super().__sklearn_tags__()

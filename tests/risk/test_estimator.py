@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.covariance import LedoitWolf
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
@@ -23,7 +24,8 @@ def exact_book(returns):
 
 
 def test_it_passes_scikit_learns_checks():
-    check_estimator(ct.risk.ClusterCovariance(), on_skip=None)
+    on_purpose = {"check_dtype_object": "bad input is an InputError, which is not a TypeError"}
+    check_estimator(ct.risk.ClusterCovariance(), expected_failed_checks=on_purpose, on_skip=None)
 
 
 def test_it_explains_unseen_returns_better_than_ledoit_wolf():
@@ -39,9 +41,13 @@ def test_any_engine_or_none(returns):
     sectors = dict(zip(returns.columns, truth, strict=True))
     assert adjusted_rand_score(ct.risk.ClusterCovariance("sectors").fit(returns, sectors=sectors).labels_, truth) == 1
     assert adjusted_rand_score(ct.risk.ClusterCovariance("sponge-sym:k=4").fit(returns).labels_, truth) == 1
+    assert (
+        adjusted_rand_score(ct.risk.ClusterCovariance(KMeans(4, random_state=0, n_init=5)).fit(returns).labels_, truth)
+        == 1
+    )
     assert set(ct.risk.ClusterCovariance(None).fit(returns).labels_) == {-1}
-    with pytest.raises(ct.InputError, match="infinity"):
-        ct.risk.ClusterCovariance().fit(returns.replace(returns.iloc[0, 0], np.inf))
+    with pytest.raises(ct.InputError, match="look like prices"):
+        ct.risk.ClusterCovariance().fit((1 + returns).cumprod())
 
 
 def test_skfolio_optimises_with_it(returns):
