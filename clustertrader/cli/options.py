@@ -44,6 +44,7 @@ data_options = together(
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates like 01/02/24."),
     click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
+    click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252, as in gbk."),
     click.option("--duplicates", type=click.Choice(["error", "first", "last"]), help="Which conflicting row counts."),
     click.option("--nonpositive", type=click.Choice(["error", "missing"]), help="For prices at or below zero."),
     switch("allow-unmatched", "Accept a sector or membership table that matches few tickers."),

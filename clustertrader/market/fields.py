@@ -42,16 +42,20 @@ FIELDS = {
     field.name: field
     for field in (
         Field("open", "openprice openingprice pxopen openprc dlyopen opnpric prcod", is_price=True),
-        Field("high", "highprice pxhigh askhi dlyhigh hghpric prchd", is_price=True),
-        Field("low", "lowprice pxlow bidlo dlylow lwpric prcld", is_price=True),
+        Field(
+            "high", "highprice pxhigh askhi dlyhigh hghpric prchd hoch tageshoch najwyzszy 高値 最高价", is_price=True
+        ),
+        Field("low", "lowprice pxlow bidlo dlylow lwpric prcld tief tagestief najnizszy 安値 最低价", is_price=True),
         Field(
             "volume",
-            "pxvolume vol dlyvol cshtrd tottrdqty ttltrdqnty ttltradgvol totaltradedquantity sharestraded",
+            "pxvolume dlyvol cshtrd tottrdqty ttltrdqnty ttltradgvol totaltradedquantity sharestraded vol "
+            "volumen wolumen 出来高",
             allows="nonnegative",
         ),
         Field(
             "traded_value",
-            "valuetraded tradingvalue dollarvolume turnovervalue dlyprcvol tottrdval ttltrfval turnover amount",
+            "valuetraded tradingvalue dollarvolume turnovervalue dlyprcvol tottrdval ttltrfval 売買代金 成交额 "
+            "amount turnover",
             allows="nonnegative",
         ),
         Field("spread_bps", allows="nonnegative", holds=True),

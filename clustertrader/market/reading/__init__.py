@@ -1,12 +1,11 @@
 """From users' files and DataFrames, as they come, to clean tables."""
 
-from clustertrader.market.reading.adjustment import Prices
 from clustertrader.market.reading.cells import as_priced, ticker_key
 from clustertrader.market.reading.factors import read_factors
-from clustertrader.market.reading.field_tables import read_field
+from clustertrader.market.reading.membership import read_membership
 from clustertrader.market.reading.options import ReadOptions, Source
-from clustertrader.market.reading.prices import read_prices
-from clustertrader.market.reading.universe import read_membership, read_sectors, read_ticker_list
+from clustertrader.market.reading.prices import Prices, read_field, read_prices
+from clustertrader.market.reading.universe import read_sectors, read_ticker_list
 
 __all__ = [
     "Prices",

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from clustertrader.errors import InputError
 from clustertrader.market.reading.cells import MISSING, distinct_texts
-from clustertrader.market.reading.options import ReadOptions
-from clustertrader.market.reading.table import Table
+from clustertrader.market.reading.options import ReadOptions, log
+from clustertrader.market.reading.table import NoTableError, Table
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = rf"""\d{{1,4}}[-/.\u5e74]\ ?\d{{1,2}}[-/.\u6708]\ ?\d{{1,4}}
@@ -20,11 +20,15 @@ _DAY = rf"""\d{{1,4}}[-/.\u5e74]\ ?\d{{1,2}}[-/.\u6708]\ ?\d{{1,4}}
     | \d{{4}}[-/\ ]{_MONTH}[-/\ ]\d{{1,2}}
     | (?:19|20|99)\d\d[01]\d[0-3]\d"""
 DATE = re.compile(
-    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?({_DAY})(?:[\u65e5.Z]|\.0)?
+    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?({_DAY})(?:[\u65e5.Z]|\.0|(?<=\d{{8}})T?\d{{6}})?
     (?:[T,\ ]+((?:[01]?\d|2[0-3]):[0-5]\d).*|\ ?[-+]\d\d:\d\d|\ UTC)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-SERIAL = re.compile(r"[1-6]\d{4}(?:\.0)?|\d{9,10}|\d{12,13}")  # Excel days; Unix seconds or milliseconds
+SERIAL = re.compile(r"[1-6]\d{4}(?:\.0)?|(?:\d{9,10}|\d{12,13}|\d{15,16}|\d{18,19})(?:\.0)?")  # days; Unix time
+NUMERIC = re.compile(r"-?\d{5,19}(?:\.\d+)?")
+"""What a column that is named as the date may hold."""
+# From when days are counted: by Excel, by SAS and Stata, and by R.
+_EPOCHS = np.array(["1899-12-30", "1960-01-01", "1970-01-01"], "datetime64[s]")
 MONTHLY = re.compile(rf"(?:19|20)\d\d[-/m]?(?:0\d|1[0-2])|{_MONTH}[-\ ]\d{{2,4}}", re.IGNORECASE)
 _STILL_OPEN = re.compile(f"{MISSING}|present|current|ongoing|now|today")
 
@@ -44,7 +48,12 @@ def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily:
 
     times = _read_plain(texts)
     rest = texts[np.isnat(times)]
-    if any(map(DATE.fullmatch, rest)):
+    if (
+        sum(bool(NUMERIC.fullmatch(text)) and not (DATE.fullmatch(text) or MONTHLY.fullmatch(text)) for text in rest)
+        > len(texts) / 2
+    ):
+        times = _read_serials(texts)
+    elif any(map(DATE.fullmatch, rest)):
         times = _read_spelt(texts, options.date_order, daily, refuse)
     elif len(rest) == len(texts):
         for position in np.flatnonzero([bool(MONTHLY.fullmatch(text)) for text in texts])[:1]:
@@ -127,27 +136,51 @@ def _choose_order(readings: dict[str, np.ndarray], daily: bool, refuse: Refusal)
 
 
 def _read_serials(texts: np.ndarray) -> np.ndarray:
-    numbers = np.array([float(text) if SERIAL.fullmatch(text) else np.nan for text in texts])
-    excel_seconds = (numbers - 25569) * 86400  # 25569 is 1970-01-01
-    seconds = np.select([numbers < 1e5, numbers < 1e11], [excel_seconds, numbers], numbers // 1000)
-    return seconds.astype("datetime64[s]").astype("datetime64[us]")
+    """Days since an epoch, or Unix time in any unit. The typical size tells which."""
+    numbers = np.array([float(text) if NUMERIC.fullmatch(text) else np.nan for text in texts])
+    size = np.nanmedian(np.abs(numbers)) if np.isfinite(numbers).any() else 0
+    if size > 1e6 or (numbers < 0).any():
+        seconds = numbers / 1000.0 ** np.searchsorted([1e10, 1e13, 1e16], size)
+        return np.where(np.abs(seconds) < 1e10, seconds, np.nan).astype("datetime64[s]").astype("datetime64[us]")
+    readings = _EPOCHS[:, None] + (np.where(numbers < 1e5, numbers, np.nan) * 86400).round().astype("timedelta64[s]")
+    days = readings[:, numbers < 1e5].astype("datetime64[D]")
+    weekends = np.count_nonzero(~np.is_busday(days), axis=1) / max(days.shape[1], 1)
+    # Counted from the wrong epoch, a week of trading runs into the weekend.
+    fits = (weekends < 0.02) & (days <= np.datetime64("today")).all(axis=1) & (weekends[0] > 0.1)
+    return readings[np.argmax(fits) if days.shape[1] >= 10 else 0].astype("datetime64[us]")
 
 
-def session_days(times: np.ndarray) -> np.ndarray:
-    """The trading day of each time stamp."""
-    days = times.astype("datetime64[D]")
-    late = times - days >= np.timedelta64(11, "h")
-    if late.any():
-        # Midnight seen from a zone further west: the week seems to run from Sunday to Thursday.
-        friday, saturday, sunday = np.bincount((days[late].astype(int) - 1) % 7, minlength=7)[:3]
-        if sunday > 20 * (friday + saturday):
-            return days + late.astype(int)
-    return days
+def day_in_name(name: str) -> np.datetime64 | None:
+    """The date in a file's name, if its spelling leaves no doubt."""
+    found = re.search(rf"(?i)(?<!\d)((19|20)\d\d[-_.]?\d\d[-_.]?\d\d|\d\d{_MONTH}\d{{4}})(?!\d)", name)
+    day = _compose(*np.array([_parts(found[1], "ymd")]).T)[0] if found else np.datetime64("NaT")
+    return None if np.isnat(day) else day
 
 
-def check_daily(source: str, days: np.ndarray, needed: str = "prices") -> None:
+def session_times(table: Table, column: int, times: np.ndarray) -> np.ndarray:
+    """Move stamps that are midnight seen from a zone further west onto their own day.
+
+    Their week seems to start a day early. Markets that do open on Sunday show it by their zone or their closing time.
+    """
+    clocks = (times - times.astype("datetime64[D]")) // np.timedelta64(1, "m")
+    late = (clocks >= 11 * 60) & ((clocks % 60 == 0) | (clocks == 18 * 60 + 30))  # the half hour is India's midnight
+    if not late.any():
+        return times
+    thursday, friday, saturday, sunday = np.bincount(times[late].astype("datetime64[D]").astype(int) % 7, minlength=7)[
+        :4
+    ]
+    if saturday > 20 * (thursday + friday) and clocks[late].min() >= 18 * 60:  # the midnight of such a market
+        return times + late * np.timedelta64(1, "D")
+    stamps = pd.Series(distinct_texts(table.column(column))[1])
+    if sunday <= 20 * (friday + saturday) or stamps.str.contains(r"\+0[2-6]:?\d\d$").all():
+        return times
+    log.info("%s: its times were taken for midnights in a zone further east, and moved a day on.", table.source)
+    return times + late * np.timedelta64(1, "D")
+
+
+def check_daily(source: str, days: np.ndarray, needed: str = "prices", headers: tuple[str, ...] = ()) -> None:
     """Refuse distinct, ascending `days` that are typically more than a long weekend apart."""
     gap = np.median(np.diff(days).astype(int)) if len(days) > 2 else 1
     if gap > 4:
         spacing = "weekly" if gap < 10 else "monthly" if 25 < gap < 35 else f"{gap:.0f} days apart"
-        raise InputError(f"{source}: the rows are {spacing}, and daily {needed} are needed.")
+        raise NoTableError(f"{source}: the rows are {spacing}, and daily {needed} are needed.", headers)

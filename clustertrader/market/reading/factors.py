@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.market.reading.dated_rows import open_dated
-from clustertrader.market.reading.dates import check_daily, session_days
+from clustertrader.market.reading.dates import check_daily
 from clustertrader.market.reading.numbers import read_numbers
 from clustertrader.market.reading.options import ReadOptions, Source, log, plain_name
 
@@ -24,7 +24,7 @@ def read_factors(source: Source, options: ReadOptions) -> pd.DataFrame:
     values = read_numbers(table, list(columns.values()), options, percent=True)
     for row, column in np.argwhere(np.isinf(values))[:1]:
         raise table.error("a return must be finite.", row, list(columns.values())[column])
-    days = session_days(times)
+    days = times.astype("datetime64[D]")
     index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
     frame = pd.DataFrame(np.where(values > -99, values, np.nan), index, list(columns))  # -99.99 marks a gap
     if index.has_duplicates:

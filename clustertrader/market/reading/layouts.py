@@ -1,32 +1,34 @@
 """Recognising how a price table is laid out: wide, long, one instrument, or fields by ticker."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
+from clustertrader.market.fields import FIELDS
 from clustertrader.market.reading.cells import MISSING, distinct_texts, texts_of
 from clustertrader.market.reading.numbers import read_numbers
-from clustertrader.market.reading.options import COLUMN_NAMES, ReadOptions, log, plain_name
+from clustertrader.market.reading.options import ACTIONS, ALSO_TICKERS, COLUMN_NAMES, PRICES, ReadOptions, log, plain_name
 from clustertrader.market.reading.table import Table
 
-FIELDS = ["close", "open", "adjusted_close", "adjusted_open"]
 _CLOSES = {"close", "adjusted_close"}
 # Headers that show a table to be about one instrument. OPEN and LOW do not: they are tickers.
 _NOT_TICKERS = re.compile(
     "volume[n]?|wolumen|umsatz|kurs|schluss(kurs|preis)?|zamkniecie|cierre|[uú]ltimo|cl[oô]ture|dernier|chiusura"
     "|fechamento|slotkoers|終値|出来高|收盘价?|成交量|종가|returns?|change"
 )
-_FIELD = r"(?:adj\w*[._ ]?)?(?:close|open|high|low)|adjusted|volume|dividends|stock splits|capital gains"
+_FIELD = (
+    r"(?:adj\w*[._ ]?)?(?:close|open|high|low)|adjusted|volume|traded[_ ]value|dividends|stock splits|capital gains"
+)
 _FLATTENED = [
     re.compile(rf"(?i)(.+?)[._ ]({_FIELD})"),
     re.compile(rf"(?i)({_FIELD})[._ ](.+)"),
     re.compile(r"\('(.+)', '(.+)'\)"),
 ]
 _TICKER = re.compile(r"[A-Z^]{1,5}([-.=][A-Z]+)?|\w*\d[\w.]*|[a-zA-Z]")
-_NUMBER = re.compile(r"(\W{0,3}|[A-Z]{3} |[A-Z]+\$|kr\W*|Fr\W*|Rs\W*)\d[\d\W]*([eE][-+]?\d+| \D+|[a-z円元]+)?")
+_NUMBER = re.compile(r"(\W{0,3}|[A-Z]{3} |[A-Z]+\$|kr\W*|Fr\W*|Rs\W*)\d[\d\W]*([eE][-+]?\d+| \D+|[a-z円元]+)?|[iI]nf")
 _ROW_NUMBERS = ("", "index", "level0", "row", "no", "id")
 
 
@@ -40,72 +42,104 @@ class Layout:
 
 
 def find_layout(
-    table: Table, date_column: int, day_count: int, instrument: str, role: str, options: ReadOptions
+    table: Table, date_column: int, day_count: int, instrument: str, wanted: str, options: ReadOptions
 ) -> Layout:
-    """`instrument` names the stock of a table that holds one without saying which."""
+    """Where `wanted` and what goes with it stand. `instrument` names a stock that the table does not name."""
     columns = [i for i in range(len(table.headers)) if i != date_column]
     if len(table.headers[0]) > 1:
         labels = {i: table.headers[i][-2:] for i in columns if all(table.headers[i][-2:])}
-        return _by_field(table, labels, role, options)
+        return _by_field(table, labels, wanted, options)
     names = ["" if i == date_column or name.startswith("Unnamed: ") else name for i, name in enumerate(table.names)]
     plain = [plain_name(name) for name in names]
-    for field in _CLOSES & options.columns.keys() if role == "prices" else ():
-        if plain_name(options.columns[field]) not in plain:
-            raise table.error(f"has no column '{options.columns[field]}'. It has: {table.listing()}.")
     dates_repeat = day_count < 0.75 * len(table.cells)
     worded = _worded_columns(table, columns, any if dates_repeat else all)
     ticker = _ticker_column(names, worded, dates_repeat, options)
-    found = _find_fields(names, options)
-    if ticker is not None and not found and len(columns) == 2:
-        # What pandas' stack and melt give.
+    found = _find_fields(names, wanted, options)
+    if ticker is not None and len(columns) == 2 and not found:
         value = sum(columns) - ticker
-        found = {"close": value} if plain[value] in ("0", "value") else {}
-    if found and (ticker is not None or not _are_tickers(found, names, plain, options)):
-        if not (_CLOSES & found.keys() or role == "opens"):
-            raise table.error(f"has no close. It has: {table.listing()}. Name it with `columns={{'close': NAME}}`.")
+        if plain[value] in ("0", "value") or wanted not in PRICES:  # pandas' stack and melt give these
+            found = {wanted: value}
+    if wanted == "open" and not found.keys() & {"open", "adjusted_open"} and "close" in found:
+        found |= {} if "close" in plain[found["close"]] else {"open": found.pop("close")}  # such as "Price"
+    if found and (ticker is not None or not _are_tickers(found, names, wanted, options)):
+        _check_found(table, found.keys(), wanted, options)
+        _refuse_twins(table, found.get("close"))
         fields = {field: [(instrument, column)] for field, column in found.items()}
         return Layout("one instrument" if ticker is None else "long", fields, ticker)
 
-    field = "open" if role == "opens" else "close"
     if ticker is not None or (worded and dates_repeat):
-        advice = f"Name the columns with `columns={{'ticker': NAME, '{field}': NAME}}`."
-        raise table.error(f"looks like a row per date and ticker, with the columns {table.listing()}. {advice}")
+        advice = f"Name the columns with `columns={{'ticker': NAME, '{wanted}': NAME}}`."
+        raise table.unfit(f"looks like a row per date and ticker, with the columns {table.listing()}. {advice}")
     for column in worded:
         log.info("%s: the column '%s' holds no numbers and was skipped.", table.source, names[column])
     columns = [i for i in columns if i not in worded and not (plain[i] in _ROW_NUMBERS and _is_filler(table, i, names))]
     if not columns:
-        raise table.error("there are dates but no prices.")
+        raise table.unfit("there are dates but no prices." if wanted in PRICES else "there are dates but no values.")
     for pattern in _FLATTENED:
         if all(pattern.fullmatch(names[i]) for i in columns):
-            return _by_field(table, {i: tuple(pattern.findall(names[i])[0]) for i in columns}, role, options)
+            return _by_field(table, {i: tuple(pattern.findall(names[i])[0]) for i in columns}, wanted, options)
     if 1 < len(columns) < 15 and (
         any(_NOT_TICKERS.fullmatch(plain[i]) for i in columns) or _looks_like_bars(table, columns, options)
     ):
-        raise table.error(
+        roles = "'close': NAME, 'open': NAME" if wanted in PRICES else f"'{wanted}': NAME"
+        raise table.unfit(
             f"the columns ({', '.join(names[i] for i in columns)}) look like the fields of one instrument, "
-            "under names we do not know. Name them with `columns={'close': NAME, 'open': NAME}`."
+            f"under names we do not know. Name them with `columns={{{roles}}}`."
         )
-    return Layout("wide", {"close": [(names[i], i) for i in columns]})
+    return Layout("wide", {wanted: [(names[i], i) for i in columns]})
 
 
-def _find_fields(names: list[str], options: ReadOptions) -> dict[str, int]:
+def _find_fields(names: list[str], wanted: str, options: ReadOptions) -> dict[str, int]:
+    """Each column that bears on `wanted`, by role."""
+    if wanted not in ("close", *FIELDS) or (wanted in FIELDS and FIELDS[wanted].holds):
+        return options.find_all([wanted], names)
     chosen = dict(options.columns)
     if plain_name(chosen.get("close")) in COLUMN_NAMES["adjusted_close"]:  # the opens must still be scaled to it
         chosen["adjusted_close"] = chosen.pop("close")
         options = replace(options, columns=chosen)
-    unadjusted = "close" in chosen and "adjusted_close" not in chosen and "adjusted_open" not in chosen
-    return options.find_all(["close", "open"] if unadjusted else FIELDS, names)
+    adjusted = [role for role in COLUMN_NAMES if role.startswith("adjusted_")]
+    found = options.find_all(["close", *FIELDS, *adjusted, *ACTIONS, "delisting_return"], names)
+    if "close" in chosen and not chosen.keys() & {"adjusted_close", "adjusted_open"}:
+        # The user's choice stands. It may hold the dividends already, which no jump would show.
+        unwanted = adjusted + (ACTIONS if "adjusted_close" in found else ["dividend", "return_factor"])
+        found = {role: column for role, column in found.items() if role in chosen or role not in unwanted}
+    return found
 
 
-def _are_tickers(found: dict[str, int], names: list[str], plain: list[str], options: ReadOptions) -> bool:
-    """Whether headers such as OPEN, LAST or PRC stand among other tickers."""
-    if found.keys() & options.columns.keys() or any(
-        plain[i] not in ("open", "last", "price", "prc") for i in found.values()
+def _check_found(table: Table, roles: Collection[str], wanted: str, options: ReadOptions) -> None:
+    if wanted in roles or f"adjusted_{wanted}" in roles:
+        return
+    if wanted == "traded_value" and "volume" in roles and _CLOSES.intersection(roles):
+        return
+    if wanted == "close" and "return" in roles:
+        raise table.unfit(
+            f"it holds returns ({table.names[options.find('return', table.names) or 0]}); prices are needed."
+        )
+    lacking = "opens" if wanted == "open" else wanted
+    raise table.unfit(f"has no {lacking}. It has: {table.listing()}. Name it with `columns={{'{wanted}': NAME}}`.")
+
+
+def _refuse_twins(table: Table, close: int | None) -> None:
+    name = "" if close is None else table.names[close]
+    twins = [i for i, other in enumerate(table.names) if name and re.fullmatch(rf"{re.escape(name)}(\.\d+)?", other)]
+    if any(not table.column(twin).equals(table.column(close)) for twin in twins[1:]):
+        raise table.error(f"two columns are called {name}, and nothing names their stocks. Add a row of tickers above.")
+
+
+def _are_tickers(found: dict[str, int], names: list[str], wanted: str, options: ReadOptions) -> bool:
+    """Whether headers such as OPEN, LOW or PRC stand among other tickers, or are no sign of one instrument."""
+    plain = [plain_name(name) for name in names]
+    telling = {role: column for role, column in found.items() if role in (*PRICES, wanted)}
+    if not telling:  # but "date,RET" or "date,Volume" is not the price of a stock
+        return sum(map(bool, names)) > len(found) or all(_TICKER.fullmatch(names[i]) for i in found.values())
+    if telling.keys() & options.columns.keys() or any(
+        plain[i] not in ALSO_TICKERS if role in PRICES else not _TICKER.fullmatch(names[i])
+        for role, i in telling.items()
     ):
         return False
     if sum(map(bool, names)) == 1 or ("high" in plain and "low" in plain and len(names) < 15):
         return False
-    if any(map(_NOT_TICKERS.fullmatch, plain)):
+    if any(map(_NOT_TICKERS.fullmatch, plain)) or ("prc" in plain and found.keys() & {"return", "price_divisor"}):
         return False
     return "close" not in found or names[found["close"]].isupper() or len(names) >= 15
 
@@ -145,13 +179,16 @@ def _is_filler(table: Table, column: int, names: list[str]) -> bool:
     return False
 
 
-def _by_field(table: Table, labels: dict[int, tuple[str, ...]], role: str, options: ReadOptions) -> Layout:
+def _by_field(table: Table, labels: dict[int, tuple[str, ...]], wanted: str, options: ReadOptions) -> Layout:
     """Columns labelled by field and ticker, in either order."""
     levels = [list(dict.fromkeys(label[level] for label in labels.values())) for level in (0, 1)]
-    found = [_find_fields(names, options) for names in levels]
-    level = max((0, 1), key=lambda level: (len(found[level]), "close" in found[level], -len(levels[level])))
-    if not (_CLOSES & found[level].keys() or (role == "opens" and found[level])):
-        raise table.error("neither header row names a close. Name it with `columns={'close': NAME}`.")
+    found = [_find_fields(names, wanted, options) for names in levels]
+    signs = [
+        (len(roles.keys() & {*PRICES, wanted}), "close" in roles, -len(names))
+        for roles, names in zip(found, levels, strict=True)
+    ]
+    level = signs.index(max(signs))
+    _check_found(table, found[level], wanted, options)
     fields = {
         field: [(label[1 - level], i) for i, label in labels.items() if label[level] == levels[level][position]]
         for field, position in found[level].items()

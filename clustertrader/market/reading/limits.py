@@ -9,6 +9,7 @@ from clustertrader.errors import InputError
 
 LIMITS = {
     "tickers": 10_000,
+    "files": 30_000,
     "years": 100,
     "bytes": 2 * 10**9,
     "columns": 100_001,  # yfinance saves up to nine fields per ticker

@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators, currency signs, #N/A."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -22,15 +23,15 @@ def _number(decimal: str) -> str:
     """The pattern of a number with this decimal mark; groups of two are the Indian lakh and crore."""
     group = _OTHER_MARK[decimal]
     whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}})"
-    return rf"^[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?$"
+    return rf"^[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?$|^[iI]nf$"
 
 
 def read_numbers(
     table: Table, columns: list[int], options: ReadOptions, *, strict: bool = True, percent: bool = False
 ) -> np.ndarray:
-    """The columns as floats, NaN where missing. One decimal mark holds for the whole table.
+    """The columns as floats, NaN where missing. One decimal mark holds for all of them.
 
-    Without `strict`, what is not a number is NaN too. With `percent`, 1.5% is 0.015.
+    Without `strict`, what is not a number is NaN too, and 1.5M is 1,500,000. With `percent`, 1.5% is 0.015.
     """
     block = table.cells.iloc[:, columns]
     if all(kind.kind in "fiu" for kind in set(block.dtypes)):
@@ -58,6 +59,13 @@ def read_numbers(
         for position, numbers in typed.items():
             np.copyto(values[:, position], numbers, where=~np.isnan(numbers))
     return values
+
+
+def decimal_mark(table: Table, columns: list[int]) -> str | None:
+    """The mark that the first rows of these columns show, for reading others that may leave it open."""
+    texts = texts_of(table.cells.iloc[:50, columns[:10]].to_numpy(object).ravel()) if table.separator else []
+    marks = {found[1] for text in texts if (found := re.search(r"([.,])(\d\d?|\d{4,})\D*$", text))}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def _split_typed(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -100,6 +108,10 @@ def _read_decorated(
         text = pc.replace_substring(pc.utf8_normalize(raw, "NFKC"), "\N{MINUS SIGN}", "-")
         text = replace(text, rf"{_CURRENCY}|[\s'\"\x{{2019}}{'%' * percent}]", "")
         text = replace(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # accountants' negatives
+    scale = 1.0
+    if not refuse and pc.any(matches(text, r"\d[KMB]$")).as_py():
+        scale = 1000.0 ** sum(power * pc.ends_with(text, letter).to_numpy() for power, letter in enumerate("KMB", 1))
+        text = replace(text, "[KMB]$", "")
     fits = {mark: matches(text, _number(mark)) for mark in ".,"}
     only = {mark: pc.and_not(fits[mark], fits[_OTHER_MARK[mark]]) for mark in ".,"}
     votes = {mark: pc.sum(only[mark]).as_py() for mark in ".,"}
@@ -109,6 +121,8 @@ def _read_decorated(
         grouped = not european and pc.any(matches(text, r"^\d{3}$")).as_py()  # as in 987 and 1,024
         if pc.any(marked).as_py() and not grouped:
             raise refuse(marked, "may hold a decimal mark or a thousands separator. Pass `decimal='.'` or ,")
+    if not decimal and european and not any(votes.values()):  # as in volumes: the marks part thousands
+        votes[","] = pc.any(matches(text, "[.]")).as_py()
     decimal = decimal or ("," if votes[","] > votes["."] else ".")
     wrong = pc.invert(pc.or_(missing, fits[decimal]))
     if refuse and pc.any(wrong).as_py():
@@ -119,5 +133,5 @@ def _read_decorated(
             raise refuse(wrong, "is a percentage. Prices are needed, not returns.")
         raise refuse(wrong, "is not a number. Correct or empty the cell, or name the right columns with `columns=`.")
     text = pc.replace_substring(pc.replace_substring(text, _OTHER_MARK[decimal], ""), decimal, ".")
-    values = _floats(text, pc.invert(fits[decimal]))
+    values = scale * _floats(text, pc.invert(fits[decimal]))
     return np.where(pc.ends_with(raw, "%").to_numpy(), values / 100, values) if percent else values

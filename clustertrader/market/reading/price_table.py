@@ -1,72 +1,128 @@
-"""One price table of any layout, as adjusted closes and opens by date and ticker."""
+"""One table of any layout, as its numbers by role, date and ticker."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.market.reading.adjustment import Prices, adjusted_prices, opens_alone
-from clustertrader.market.reading.cells import distinct_texts, ticker_key
-from clustertrader.market.reading.dated_rows import open_dated
-from clustertrader.market.reading.dates import check_daily, session_days
+from clustertrader.market.fields import FIELDS, field_named
+from clustertrader.market.reading.cells import texts_of
+from clustertrader.market.reading.dated_rows import date_rows, open_with_dates, split_by_dates
+from clustertrader.market.reading.dates import check_daily
+from clustertrader.market.reading.grids import REMOVE_ONE, Grids, check_size, differ, join
 from clustertrader.market.reading.layouts import Layout, find_layout
-from clustertrader.market.reading.limits import check_limit
-from clustertrader.market.reading.numbers import read_numbers
-from clustertrader.market.reading.options import ReadOptions, Source
+from clustertrader.market.reading.long_tables import read_tickers, share_rows
+from clustertrader.market.reading.numbers import decimal_mark, read_numbers
+from clustertrader.market.reading.options import PRICES, ReadOptions, Source, exact_roles, plain_name
 from clustertrader.market.reading.table import Table
 
-
-def check_size(source: str, days: np.ndarray, tickers: int) -> None:
-    check_limit(source, tickers, "tickers")
-    check_limit(f"{source}, from {days[0]} to {days[-1]},", (days[-1] - days[0]).astype(int) / 365.25, "years")
-    check_limit(source, len(days) * tickers, "dates times tickers")
+_SIGNED = ("prc", "dlyprc", "openprc", "askhi", "bidlo")  # CRSP marks a quote with a minus sign, and a gap with zero
+_MULTIPLES = {r"'?000s?|thousands?|k": 1e3, r"la(c|kh)s?": 1e5, r"m|mn|mln|millions?": 1e6, r"cr(ores?)?": 1e7}
 
 
-def read_price_table(source: Source, instrument: str, role: str, options: ReadOptions) -> tuple[Prices, Layout]:
-    """In the role "opens", the opens are what `close` holds."""
-    table, date_column, times = open_dated(source, role, options)
-    rows, days = pd.factorize(session_days(times).view("int64"), sort=True)
+def read_table(
+    source: Source, instrument: str, role: str, wanted: str, options: ReadOptions, day: np.datetime64 | None = None
+) -> Grids:
+    """The field `wanted` with whatever bears on it. `day` is the date of a table that turns out to have none."""
+    table = open_with_dates(source, role, wanted, day, options)
+    for name in [options.columns[close] for close in ("close", "adjusted_close") if close in options.columns]:
+        if role == "prices" and len(table.headers[0]) == 1 and plain_name(name) not in map(plain_name, table.names):
+            raise table.unfit(f"has no column '{name}'. It has: {table.listing()}.")
+    blocks = split_by_dates(table, options)
+    if len(blocks) == 1:
+        return _read_block(table, instrument, wanted, options)
+    parts = [
+        _read_block(_named(block, wanted, options), instrument, wanted, options) for block in blocks if _has_rows(block)
+    ]
+    return join(
+        parts or [_read_block(table, instrument, wanted, options)],
+        table.source,
+        "a date column per stock",
+        wanted,
+        options,
+    )
+
+
+def _has_rows(block: Table) -> bool:
+    """Bloomberg puts an error in place of a stock that it does not know."""
+    return any(re.search(r"\d\d", text) for text in texts_of(block.cells.iloc[:3].to_numpy(object).ravel()))
+
+
+def _named(block: Table, wanted: str, options: ReadOptions) -> Table:
+    """A block's ticker may stand over its dates, with a field or nothing over its values."""
+    names = [re.sub(r"^Unnamed: \d+$|(?<=[A-Za-z]{4})\.\d+$", "", name) for name in block.names]
+    if len(block.headers[0]) > 1:
+        return block
+    if options.find("date", names) is not None or not names[0] or (names[1] and not options.find_all(PRICES, names)):
+        return replace(block, headers=[(name,) for name in names])
+    return replace(block, headers=[("", "date"), (names[0], names[1] or wanted), *((names[0], n) for n in names[2:])])
+
+
+def _read_block(table: Table, instrument: str, wanted: str, options: ReadOptions) -> Grids:
+    if (shares := share_rows(table, options)) is not None:
+        table = table.keep(shares)
+    table, date_column, times = date_rows(table, options)
+    rows, days = pd.factorize(times.astype("datetime64[D]").view("int64"), sort=True)
     days = days.view("datetime64[D]")
-    check_daily(table.source, days)
-    layout = find_layout(table, date_column, len(days), instrument, role, options)
-    check_size(table.source, days, max(map(len, layout.fields.values())))
-    columns = [column for labelled in layout.fields.values() for _, column in labelled]
-    values = _checked(table, read_numbers(table, columns, options), columns, options)
-    stocks = None if layout.ticker_column is None else _read_tickers(table, layout.ticker_column, rows, values)
-    _refuse_intraday(table, times, date_column, rows, 0 if stocks is None else stocks[0])
-
-    frames, offset = {}, 0
-    index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
-    for field, labelled in layout.fields.items():
-        block, offset = values[:, offset : offset + len(labelled)], offset + len(labelled)
-        codes, tickers = stocks or pd.factorize(np.array([name for name, _ in labelled], object), sort=True)
+    if wanted == "close" or (wanted in FIELDS and not FIELDS[wanted].holds):
+        check_daily(table.source, days, "prices" if wanted in PRICES else "values", tuple(table.names))
+    layout = find_layout(table, date_column, len(days), instrument, wanted, options)
+    exact = [role for role in layout.fields if role in exact_roles(wanted)]
+    tickers = np.array(sorted({name for role in exact for name, _ in layout.fields[role]}), object)
+    check_size(table.source, days, len(tickers))
+    blocks = _read_values(table, layout, exact, options)
+    stocks = None
+    if layout.ticker_column is not None:
+        priced = ~np.all([np.isnan(blocks[role][:, 0]) for role in exact], axis=0)
+        stocks, tickers = read_tickers(table, layout.ticker_column, rows, priced, options)
         check_size(table.source, days, len(tickers))
-        places = (rows[:, None], codes[:, None] if stocks else codes[None, :])
-        grid = _arrange(table, block, places, days, tickers, options)
-        frames[field] = pd.DataFrame(grid, index, pd.Index(tickers, dtype=object), copy=False)
-        _refuse_shifted(table, block, places, frames[field])
-    prices = opens_alone(table, frames, layout) if role == "opens" else adjusted_prices(table, frames)
-    _refuse_growth_factors(table, prices.close.to_numpy())
-    return prices, layout
+    _refuse_intraday(table, times, date_column, rows, 0 if stocks is None else stocks)
+
+    grids = Grids(table.source, layout.kind, days, tickers, {}, tuple(table.names))
+    for role, block in blocks.items():
+        if stocks is None:
+            codes = pd.Index(tickers).get_indexer([name for name, _ in layout.fields[role]])
+            block, codes = (block, codes) if codes.min() >= 0 else (block[:, codes >= 0], codes[codes >= 0])
+        places = (rows[:, None], codes[None, :] if stocks is None else stocks[:, None])
+        duplicates = options.duplicates if role in exact else options.duplicates.replace("error", "last")
+        grids.values[role] = _arrange(table, block, places, grids, duplicates)
+        if role in PRICES:
+            _refuse_shifted(table, block, places, grids.values[role])
+    if wanted in PRICES and wanted in grids.values:
+        _refuse_growth_factors(table, grids.values[wanted])
+    return grids
 
 
-def _read_tickers(table: Table, column: int, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's position among the sorted tickers, and those."""
-    codes, names = distinct_texts(table.column(column))
-    check_limit(table.source, len(set(names) - {""}), "tickers")
-    if (names == "").any():
-        blank = (names == "")[codes]
-        priced = blank & ~np.isnan(values).all(axis=1)
-        if priced.any() or blank.all():
-            cause = "the ticker is blank. If it was NA, pandas dropped it: read with keep_default_na=False."
-            raise table.error(cause, int(np.argmax(priced)), column)
-        names[names == ""] = names[names != ""][0]
-    # "aapl" among "AAPL" is a slip, unless both have a row on one day.
-    keys = pd.Series([ticker_key(name) for name in names], dtype=object)
-    for spellings in keys[keys.duplicated(keep=False)].groupby(keys).groups.values():
-        spelt = np.isin(codes, spellings)
-        if not pd.Index(rows[spelt]).has_duplicates:
-            names[spellings] = names[np.bincount(codes[spelt]).argmax()]
-    merged, tickers = pd.factorize(names, sort=True)
-    return merged[codes], tickers
+def _read_values(table: Table, layout: Layout, exact: list[str], options: ReadOptions) -> dict[str, np.ndarray]:
+    """Each role's columns as numbers. A wrong cell is refused in the `exact` roles, and is a gap in the others."""
+    columns = {role: [column for _, column in labelled] for role, labelled in layout.fields.items()}
+    together = [column for role in exact for column in columns[role]]  # so that all vote on the decimal mark
+    ends = np.cumsum([len(columns[role]) for role in exact])[:-1]
+    blocks = dict(zip(exact, np.split(read_numbers(table, together, options), ends, axis=1), strict=True))
+    for role in columns.keys() - exact:
+        lenient = options if options.decimal else replace(options, decimal=decimal_mark(table, together))
+        blocks[role] = read_numbers(table, columns[role], lenient, strict=False)
+    for role, chosen in columns.items():
+        values, field = blocks[role], field_named(role.removeprefix("adjusted_"))
+        header = "" if layout.kind == "wide" else " ".join(table.headers[chosen[0]])
+        if plain_name(header) in _SIGNED:
+            values = np.where(values == 0, np.nan, np.abs(values))
+        for unit, multiple in _MULTIPLES.items():
+            if field.name in ("volume", "traded_value") and re.search(rf"(?i)[(\s]({unit})\)$", header):
+                values = values * multiple
+        if role not in exact:
+            values = np.where(field.valid(values), values, np.nan)
+            # VOL is volatility as often as volume.
+            if plain_name(header) == "vol" and (values % 1 > 0).any() and not (values > 1000).any():
+                values = values * np.nan
+        elif role in PRICES or field.is_price:
+            values = _checked(table, values, chosen, options)
+        else:
+            for row, column in np.argwhere(~field.valid(values) & ~np.isnan(values))[:1]:
+                raise table.error(f"{role} must be {field.rule}, not {values[row, column]:g}.", row, chosen[column])
+        blocks[role] = values
+    return {role: blocks[role] for role in columns}
 
 
 def _refuse_intraday(
@@ -107,42 +163,41 @@ def _refuse_growth_factors(table: Table, close: np.ndarray) -> None:
 
 
 def _arrange(
-    table: Table,
-    values: np.ndarray,
-    places: tuple[np.ndarray, np.ndarray],
-    days: np.ndarray,
-    tickers: np.ndarray,
-    options: ReadOptions,
+    table: Table, values: np.ndarray, places: tuple[np.ndarray, np.ndarray], grids: Grids, duplicates: str
 ) -> np.ndarray:
-    """Put each value at its day and ticker. Repeats must agree, unless the user picked a winner."""
-    (rows, columns), shape = places, (len(days), len(tickers))
-    if values.shape == shape and columns.shape == (1, shape[1]):  # wide, with nothing repeated
+    """Put each value at its day and ticker. Repeats must agree, unless `duplicates` picks a winner."""
+    (rows, columns), shape = places, (len(grids.days), len(grids.tickers))
+    if (
+        values.shape == shape and columns.shape == (1, shape[1]) and len(set(columns[0])) == shape[1]
+    ):  # wide, with nothing repeated
         if (np.diff(rows[:, 0]) < 0).any():
             values = values[np.argsort(rows[:, 0])]
         return np.array(values[:, np.argsort(columns[0])] if (np.diff(columns) < 0).any() else values, order="C")
     given = ~np.isnan(values)
     cells, numbers = (rows * shape[1] + columns)[given], values[given]
     grid = np.full(shape, np.nan)
-    step = -1 if options.duplicates == "first" else 1
+    step = -1 if duplicates == "first" else 1
     grid.put(cells[::step], numbers[::step])
-    conflicts = np.flatnonzero(np.abs(grid.take(cells) / numbers - 1) > 1e-9)
-    if len(conflicts) and options.duplicates == "error":
+    conflicts = np.flatnonzero(differ(grid.take(cells), numbers)) if duplicates == "error" else []
+    if len(conflicts):
         cell = cells[conflicts[0]]
         day, ticker = divmod(cell, shape[1])
-        advice = "Remove the duplicate, or pass `duplicates='first'` or last."
+        advice = REMOVE_ONE
         if len(conflicts) > max(0.4 * len(cells), 3):
             advice += (
                 " Most dates repeat: rows must be daily, not intraday, and many stocks need `columns={'ticker': NAME}`."
             )
+        pair = np.nonzero(given)[0][[conflicts[0], np.flatnonzero(cells == cell)[-1]]]
+        first, second = (texts_of(row) for row in table.cells.iloc[pair].to_numpy(object))
+        for column in [i for i in np.flatnonzero(first != second) if first[i][:1].isalpha()][:1]:
+            advice = f"The two rows differ in {table.names[column]}: keep {first[column]} or {second[column]} only."
         both = f"{numbers[conflicts[0]]:.10g} and {grid.take(cell):.10g}"
-        row = np.nonzero(given)[0][conflicts[0]]
-        raise table.error(f"{tickers[ticker]} has two prices on {days[day]}, {both}. {advice}", row)
+        when = f" on {grids.days[day]}" * bool(grids.days[day] > np.datetime64("1900-01-01"))
+        raise table.error(f"{grids.tickers[ticker]} has two prices{when}, {both}. {advice}", pair[0])
     return grid
 
 
-def _refuse_shifted(
-    table: Table, values: np.ndarray, places: tuple[np.ndarray, np.ndarray], grid: pd.DataFrame
-) -> None:
+def _refuse_shifted(table: Table, values: np.ndarray, places: tuple[np.ndarray, np.ndarray], grid: np.ndarray) -> None:
     """A short line has lost empty cells at its end, unless its last price is far from those around it."""
     widths = table.widths()
     if not widths.any():
@@ -150,7 +205,7 @@ def _refuse_shifted(
     changes = np.diff(widths, prepend=0, append=0) != 0
     odd = np.flatnonzero((widths < 0) & changes[:-1] & changes[1:])
     last = values.shape[1] - 1 - np.argmax(~np.isnan(values[odd, ::-1]), axis=1)
-    nearby = grid.ffill().shift().fillna(grid.bfill().shift(-1)).to_numpy()
+    nearby = pd.DataFrame(grid).ffill().shift().fillna(pd.DataFrame(grid).bfill().shift(-1)).to_numpy()
     expected = nearby[places[0][odd, 0], np.broadcast_to(places[1], values.shape)[odd, last]]
     suspect = np.zeros(len(widths), bool)
     suspect[odd] = np.abs(np.log(values[odd, last] / expected)) > 0.15

@@ -1,6 +1,7 @@
-"""Prices from a file, a folder of files or a DataFrame, cut to the days on which the market traded."""
+"""Prices or another field from a file, a folder or a DataFrame, cut to the days on which the market traded."""
 
-import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -9,97 +10,89 @@ import pandas as pd
 import pyarrow as pa
 
 from clustertrader.errors import InputError
-from clustertrader.market.reading.adjustment import Prices
+from clustertrader.market.fields import field_named
+from clustertrader.market.reading.adjustment import adjusted_fields
 from clustertrader.market.reading.dates import check_daily
-from clustertrader.market.reading.limits import check_limit
+from clustertrader.market.reading.folders import files_in, read_folder, stem
 from clustertrader.market.reading.options import ReadOptions, Source, log
-from clustertrader.market.reading.price_table import check_size, read_price_table
-from clustertrader.market.reading.table import SUFFIXES, NoTableError
+from clustertrader.market.reading.price_table import read_table
 
 UNNAMED = "STOCK"
-_OTHER_FILES = re.compile(r"(?i)[.~].*|(readme|licen[cs]e|sectors|membership|factors|f-f_research).*")
+ALWAYS = np.datetime64("1900-01-01")
+"""The date of a value that holds from the start."""
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Frames with ascending dates and sorted tickers."""
+
+    close: pd.DataFrame
+    open: pd.DataFrame | None
+    fields: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The other fields that the price file holds, each shaped like `close`."""
 
 
 def read_prices(source: Source, options: ReadOptions, role: str = "prices") -> Prices:
     """`role` is "prices", "opens" or "index". The opens of an opens file come back as `close`."""
-    is_path = isinstance(source, str | PathLike)
-    name = str(source) if is_path else f"The {role} table"
+    wanted = "open" if role == "opens" else "close"
+    name, frames = _read(source, role, wanted, options)
+    close = frames.pop(wanted)
+    keep = _trading_rows(close)
+    if not keep.any():
+        raise InputError(f"{name} holds no prices.")
+    if not keep.all():
+        log.info("%s: %d empty or weekend dates were left out.", name, np.count_nonzero(~keep))
+        close, frames = close[keep], {other: frame[keep] for other, frame in frames.items()}
+    check_daily(name, close.index.to_numpy("datetime64[D]"))
+    others = {other: frame for other, frame in frames.items() if other != "close" and frame.notna().any(axis=None)}
+    return Prices(close, others.pop("open", None), others)
+
+
+def read_field(source: Source | Mapping[str, float], name: str, options: ReadOptions) -> pd.DataFrame:
+    """The field `name` by ascending dates and sorted tickers, from any layout that prices may have.
+
+    A field whose values hold may be one number per ticker. That comes back as one row, dated 1900-01-01.
+    """
+    if isinstance(source, Mapping):
+        source = pd.Series(source, dtype=object)
+    if isinstance(source, pd.DataFrame) and (source.dtypes == "bool").all():
+        source = source.astype(float)
+    return _read(source, name, name, options)[1][name]
+
+
+def _read(source: Source, role: str, wanted: str, options: ReadOptions) -> tuple[str, dict[str, pd.DataFrame]]:
+    """What messages call the source, and each field that it holds."""
+    path = Path(source) if isinstance(source, str | PathLike) else None
     if isinstance(source, pd.Series) and source.name is None and source.index.nlevels == 1:
         source = source.rename(UNNAMED)
-    if is_path and (paths := _files_in(Path(source))) is not None:
-        prices, kind = _read_folder(name, paths, role, options), "a file per ticker"
+    if path is not None and (paths := files_in(path)) is not None:
+        grids = read_folder(str(source), paths, role, wanted, options)
     else:
-        prices, layout = read_price_table(source, _stem(Path(source)) if is_path else UNNAMED, role, options)
-        kind = layout.kind
+        day = ALWAYS if field_named(wanted).holds else None
+        grids = read_table(source, stem(path) if path else UNNAMED, role, wanted, options, day)
     pa.default_memory_pool().release_unused()  # Arrow would keep several times the prices' size for later
-    log.info("%s: its layout is %s.", name, kind)
-    close = _trading_rows(prices.close)
-    if close.empty:
-        raise InputError(f"{name} holds no prices.")
-    if len(close) < len(prices.close):
-        log.info("%s: %d empty or weekend dates were left out.", name, len(prices.close) - len(close))
-        check_daily(name, close.index.to_numpy("datetime64[D]"))
-    opens = None if prices.open is None else prices.open.reindex_like(close)
-    return Prices(close, opens if opens is not None and opens.notna().any(axis=None) else None)
+    log.info("%s: its layout is %s.", grids.source, grids.kind)
+    fields = adjusted_fields(grids, wanted)
+    if wanted not in fields:
+        raise InputError(f"{grids.source} has no {role} that can be put on the basis of its adjusted close.")
+    return grids.source, {name: grids.frame(values) for name, values in fields.items()}
 
 
-def _files_in(path: Path) -> list[Path] | None:
-    """A folder's price files, or None for anything else."""
-    try:
-        found = sorted(path.expanduser().iterdir())
-    except (OSError, ValueError, RuntimeError):  # opening it as a file names the cause
-        return None
-    return [p for p in found if p.suffix.lower() in SUFFIXES and p.is_file() and not _OTHER_FILES.fullmatch(p.name)]
-
-
-def _stem(path: Path) -> str:
-    while path.suffix.lower() in SUFFIXES:
-        path = path.with_suffix("")
-    return path.name
-
-
-def _read_folder(folder: str, paths: list[Path], role: str, options: ReadOptions) -> Prices:
-    check_limit(folder, len(paths), "tickers")
-    check_limit(folder, sum(path.stat().st_size for path in paths), "bytes")
-    parts: list[Prices] = []
-    origin: dict[str, Path] = {}
-    days = np.empty(0, "datetime64[D]")
-    for path in paths:
-        try:
-            prices, layout = read_price_table(path, _stem(path), role, options)
-        except NoTableError as error:
-            log.warning("Skipped: %s", error)
-            continue
-        if layout.kind == "wide":
-            if len(layout.fields["close"]) > 1:
-                raise InputError(f"{path} holds many tickers, but a folder takes one per file. Name the file itself.")
-            prices = Prices(prices.close.set_axis([_stem(path)], axis=1), None)
-        for ticker in prices.close.columns:
-            if origin.setdefault(ticker, path) != path:
-                raise InputError(f"{origin[ticker]} and {path} both hold {ticker}. Remove one.")
-        days = np.union1d(days, prices.close.index.to_numpy("datetime64[D]"))
-        check_size(folder, days, len(origin))
-        parts.append(prices)
-    if not parts:
-        raise InputError(f"The folder {folder} holds no CSV, Parquet or Excel files of prices.")
-    close = pd.concat([part.close for part in parts], axis=1, sort=True).sort_index(axis=1)
-    opens = [part.open for part in parts if part.open is not None]
-    return Prices(close, pd.concat(opens, axis=1, sort=True) if opens else None)
-
-
-def _trading_rows(close: pd.DataFrame) -> pd.DataFrame:
-    """Drop rows without any price, and weekends if most instruments are then absent or merely repeated."""
-    values = close.to_numpy()
+def _trading_rows(close: pd.DataFrame) -> np.ndarray:
+    """Not rows without any price, nor a day of the weekend if most instruments are then absent or merely repeated."""
+    values, weekdays = close.to_numpy(), close.index.day_of_week
     priced = values == values
     counts = priced.sum(axis=1)
     keep = counts > 0
-    weekend = keep & (close.index.day_of_week >= 5)
-    if weekend.any():
-        absent = weekend & (counts <= pd.Series(counts).rolling(7, center=True, min_periods=1).max().to_numpy() / 2)
-        if absent.sum() > weekend.sum() / 2:
-            keep &= ~absent
-        moves = (priced & (values != np.roll(values, 1, axis=0))).sum(axis=1)
-        on_weekends, on_weekdays = (moves[rows].sum() / max(counts[rows].sum(), 1) for rows in (weekend, ~weekend))
-        if weekend.sum() >= 8 and on_weekdays > 0.5 and on_weekends <= on_weekdays / 2:
-            keep &= ~weekend
-    return close if keep.all() else close[keep]
+    if not (keep & (weekdays >= 5)).any():
+        return keep
+    sparse = counts <= pd.Series(counts).rolling(7, center=True, min_periods=1).max().to_numpy() / 2
+    moves = (priced & (values != np.roll(values, 1, axis=0))).sum(axis=1)
+    midweek = moves[weekdays < 4].sum() / max(counts[weekdays < 4].sum(), 1)
+    for weekday in (4, 5, 6):  # some markets rest on Friday and Saturday
+        rows = keep & (weekdays == weekday)
+        if weekday > 4 and (rows & sparse).sum() > rows.sum() / 2:
+            keep &= ~(rows & sparse)
+        if rows.sum() >= 4 and midweek > 0.5 and moves[rows].sum() / counts[rows].sum() <= midweek / 2:
+            keep &= ~rows
+    return keep

@@ -14,7 +14,7 @@ from clustertrader.errors import InputError
 from clustertrader.market.reading.cells import text_of
 from clustertrader.market.reading.limits import check_limit
 from clustertrader.market.reading.options import ReadOptions, Source
-from clustertrader.market.reading.text_files import OPENERS, TextFile
+from clustertrader.market.reading.text_files import OPENERS, TextFile, unreadable
 from clustertrader.market.reading.typed_files import Workbook, read_parquet
 
 PARQUET = (".parquet", ".pq")
@@ -32,7 +32,11 @@ class Header(NamedTuple):
 
 
 class NoTableError(InputError):
-    """The file holds nothing like the table that was asked for."""
+    """The file holds nothing like the table that was asked for. `headers` are those of the table that it does hold."""
+
+    def __init__(self, message: str, headers: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.headers = headers
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,9 @@ class Table:
             place += f", column '{' '.join(self.headers[column]).strip() or column + 1}'"
         return InputError(f"{self.source}{place}: {cause}")
 
+    def unfit(self, cause: str) -> NoTableError:
+        return NoTableError(f"{self.source}: {cause}", tuple(self.names))
+
     def listing(self) -> str:
         names = [name for name in self.names if name]
         return ", ".join(names[:15]) + ", ..." * (len(names) > 15)
@@ -96,10 +103,12 @@ def open_table(source: Source, role: str, find_header: Callable[[Rows], Header |
         check_limit(path, path.stat().st_size, "bytes")
         if path.suffix.lower() in PARQUET:
             return _from_frame(read_parquet(path, options), str(path))
-        file = Workbook(path, role, options.sheet) if path.suffix.lower() in EXCEL else TextFile(path)
+        file = Workbook(path, role, options.sheet) if path.suffix.lower() in EXCEL else TextFile(path, options.encoding)
         return _from_file(file, find_header)
     except InputError:
         raise
+    except UnicodeError:
+        raise unreadable(source, options.encoding) from None
     except Exception as error:  # the decoders of six formats raise nearly every type on a damaged file
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200] or type(error).__name__
         raise InputError(f"{source} cannot be read: {cause}") from error

@@ -27,12 +27,19 @@ BLOCK_BYTES = 2**22
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
+def unreadable(path: object, encoding: str | None) -> InputError:
+    return InputError(
+        f"{path} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+        "Save it as UTF-8, or name its encoding, as in `encoding='gbk'`, cp932 or cp1251."
+    )
+
+
 class TextFile:
     """`head` holds the first rows with their line numbers; `body` reads the rest."""
 
     unit = "line"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None) -> None:
         import charset_normalizer
 
         self.path = path
@@ -42,11 +49,16 @@ class TextFile:
         if len(start) == BLOCK_BYTES:  # do not end inside a character, of one byte or two
             line_end = max(start.rfind(b"\n"), start.rfind(b"\r"))
             start = start[: line_end + line_end % 2] if line_end > 0 else start
-        text = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-        if text is None:
-            raise InputError(f"{path} is not text that we can read. Save it as CSV in UTF-8.")
-        self._encoding = text.encoding
-        lines = list(islice(io.StringIO(str(text), newline=None), HEAD_ROWS))
+        if encoding is None:
+            text = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+            if text is None:
+                raise unreadable(path, encoding)
+        self._encoding = encoding or text.encoding
+        decoded = start.decode(self._encoding, "ignore").removeprefix("\N{BYTE ORDER MARK}")
+        lines = list(islice(io.StringIO(decoded, newline=None), HEAD_ROWS))
+        # Nearly any bytes pass for Windows-1252, but its languages have no such words.
+        if not encoding and self._encoding == "cp1252" and re.search("[^\0-\x7f\xa0]{4}", "".join(lines)):
+            raise unreadable(path, encoding)
         self.separator = _separator(lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.separator != " ")
         self.head = [(reader.line_num, row) for row in reader]
@@ -144,7 +156,8 @@ class TextFile:
         whole_line = rf"\n([^\n{mark}]*{mark}){{{min(max(cells.num_columns - 1, 1), 20)}}}"
         for column in cells.columns:
             if pc.any(pc.match_substring(column, "\n")).as_py():
-                row = pc.index(pc.match_substring_regex(column, whole_line), True).as_py()
+                unspoken = pc.replace_substring_regex(column, rf"{mark} \pL", "")  # small print has commas too
+                row = pc.index(pc.match_substring_regex(unspoken, whole_line), True).as_py()
                 if row >= 0:
                     raise InputError(f"{self.path}, line {lines[row]}: a quote opens here and is not closed.")
 

@@ -1,4 +1,4 @@
-"""Tables about the stocks themselves: lists of tickers, sectors and index membership."""
+"""Tables about the stocks themselves: lists of tickers and sectors."""
 
 import os
 import re
@@ -10,42 +10,48 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.market.reading.cells import MISSING, as_priced, texts_of
-from clustertrader.market.reading.dated_rows import open_dated
-from clustertrader.market.reading.dates import DATE, SERIAL, read_dates, session_days
 from clustertrader.market.reading.options import ReadOptions, Source
 from clustertrader.market.reading.table import SUFFIXES, Header, Rows, Table, open_table
 
 
-def _open(
-    source: Source, role: str, needed: str, tickers: pd.Index, options: ReadOptions
-) -> tuple[Table, np.ndarray, int]:
-    """The rows that have a ticker, their tickers as the prices spell them, and the `needed` column."""
-    advice = f"Name them with `columns={{'ticker': NAME, '{needed}': NAME}}`."
+def _advice(needed: str) -> str:
+    return f"Name them with `columns={{'ticker': NAME, '{needed}': NAME}}`."
+
+
+def open_by_ticker(source: Source, role: str, forms: list[tuple[str, ...]], options: ReadOptions) -> Table:
+    """The table under the first row that names all the roles of one form, or else the first role of the first."""
+    needed = forms[0][0]
 
     def find_header(rows: Rows) -> Header | str:
-        found = [options.find_all([needed, "ticker"], row) for row in rows]
-        # A title may hold one of the words too, so a row with both goes first.
-        headers = sorted((-len(roles), i) for i, roles in enumerate(found) if needed in roles and len(rows[i]) > 1)
+        found = [set(options.find_all([name for form in forms for name in form], row)) for row in rows]
+        # A title may hold one of the words too, so a row with all goes first.
+        headers = [i for i, roles in enumerate(found) if any(map(roles.issuperset, forms))]
+        headers += [i for i, roles in enumerate(found) if needed in roles and len(rows[i]) > 1]
         if not headers:
-            return f"has no header with a ticker and a {needed} column. {advice}"
-        return Header([rows[headers[0][1]]], headers[0][1] + 1)
+            return f"has no header with a ticker and a {needed} column. {_advice(needed)}"
+        return Header([rows[headers[0]]], headers[0] + 1)
 
-    table = open_table(source, role, find_header, options)
-    found = options.find_all(["ticker", "name", needed], table.names)
+    return open_table(source, role, find_header, options)
+
+
+def ticker_rows(table: Table, needed: str, tickers: pd.Index, options: ReadOptions) -> tuple[Table, np.ndarray, int]:
+    """The rows that have a ticker, their tickers as the prices spell them, and the `needed` column."""
+    found = options.find_all(["ticker", "name", "identifier", needed], table.names)
     ticker = found.get("ticker")
     is_unnamed = table.names[:1] in ([""], ["index"], ["Unnamed: 0"])
     if is_unnamed and ticker in (None, found.get("name")):  # a pandas index, which may only number the rows
         ticker = 0 if ticker is None or tickers.isin(as_priced(texts_of(table.column(0)), tickers)).any() else ticker
     if ticker is None or needed not in found:
-        raise table.error(f"needs a ticker and a {needed} column, but has: {table.listing()}. {advice}")
+        raise table.error(f"needs a ticker and a {needed} column, but has: {table.listing()}. {_advice(needed)}")
     written = texts_of(table.column(ticker))
+    if "identifier" in found:  # the prices go by it where a ticker has changed hands
+        identifiers = texts_of(table.column(found["identifier"]))
+        written = np.where(tickers.get_indexer(identifiers) >= 0, identifiers, written)
     rows = (written != "") & (texts_of(table.column(found[needed])) != table.names[found[needed]])
     return table.keep(rows), as_priced(written[rows], tickers), found[needed]
 
 
-def _refuse_unmatched(
-    table: Table, written: np.ndarray, tickers: pd.Index, needed: float, options: ReadOptions
-) -> None:
+def refuse_unmatched(table: Table, written: np.ndarray, tickers: pd.Index, needed: float, options: ReadOptions) -> None:
     unmatched = tickers.difference(written)
     if len(tickers) - len(unmatched) < needed and not options.allow_unmatched:
         others = [name for name in written if name not in tickers] or written
@@ -60,11 +66,17 @@ def read_sectors(source: Source | Mapping[str, str], tickers: pd.Index, options:
     """`sector` and `name` for each of `tickers`. Those the table lacks are in the sector "Unknown"."""
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["ticker", "sector"], dtype=object)
-    table, written, sector = _open(source, "sectors", "sector", tickers, options)
+    table = open_by_ticker(source, "sectors", [("sector", "ticker")], options)
+    table, written, sector = ticker_rows(table, "sector", tickers, options)
+    # Funds' lists of holdings drop the mark before a share class, as in BRKB.
+    unmarked = {re.sub(r"(?<=\w\w)[-. /](?=[A-Z]$)", "", ticker): ticker for ticker in tickers.difference(written)}
+    written = np.array([name if name in tickers else unmarked.get(name, name) for name in written], object)
     priced = tickers.get_indexer(written) >= 0
     table.refuse_uneven(priced & (table.widths() > 0))
     sectors = texts_of(table.column(sector))
     known = np.array([not re.match(MISSING, text) for text in sectors], bool)
+    if len(known) and not known.any() and not options.allow_unmatched:
+        raise table.error(f"the {table.names[sector]} column is empty.")
     # "Health Care" and "healthcare" are one sector, under its commonest spelling.
     counts = Counter(sectors[known])
     keys = {text: re.sub(r"[\s.]", "", text.casefold()) for text in counts}
@@ -80,48 +92,9 @@ def read_sectors(source: Source | Mapping[str, str], tickers: pd.Index, options:
         elif earlier[0] != found[0] and options.duplicates == "error":
             cause = f"{ticker} is in two sectors, {earlier[0]} and {found[0]}."
             raise table.error(f"{cause} Remove one, or pass `duplicates='first'` or last.", row)
-    _refuse_unmatched(table, written[known], tickers, len(tickers) / 2, options)
+    refuse_unmatched(table, written[known], tickers, len(tickers) / 2, options)
     rows = [about.get(ticker, ("Unknown", "")) for ticker in tickers]
     return pd.DataFrame(rows, tickers, ["sector", "name"], dtype=object)
-
-
-def read_membership(source: Source, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
-    """Spans of `ticker`, `start_date` and `end_date`, members without prices included. NaT is open-ended."""
-    if isinstance(source, pd.DataFrame) and len(source.columns) and all(source.dtypes == "bool"):
-        source = _spans_of(source, options)
-    table, written, start = _open(source, "membership", "start", tickers, options)
-    end = options.find("end", table.names)
-    if end is None:
-        raise table.error("has no end date column. Name it with `columns={'end': NAME}`; blank means still a member.")
-    spans = zip(written, texts_of(table.column(start)), texts_of(table.column(end)), strict=True)
-    is_span = [
-        name in tickers or any(DATE.fullmatch(t) or SERIAL.fullmatch(t) for t in texts) for name, *texts in spans
-    ]
-    if not any(is_span):
-        raise table.error("lists no members.")
-    rows = slice(is_span.index(True), len(is_span) - is_span[::-1].index(True))  # without units above and notes below
-    table, written = table.keep(rows), written[rows]
-    table.refuse_uneven(table.widths() > 0)
-    times = read_dates(table, [start, end], options)
-    starts, ends = times.astype("datetime64[D]").T
-    if (ends < starts).any():
-        raise table.error("the membership ends before it starts.", int(np.argmax(ends < starts)))
-    # An index may be a part of the priced stocks, or they of it.
-    needed = max(min(len(tickers), len(set(written))) / 2, len(tickers) / 5)
-    _refuse_unmatched(table, written, tickers, needed, options)
-    return pd.DataFrame({"ticker": written, "start_date": starts, "end_date": ends})
-
-
-def _spans_of(is_member: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
-    """From a True or False for each date and ticker."""
-    table, _, times = open_dated(is_member, "membership", options)
-    order = np.argsort(times)
-    flags = table.cells.iloc[order, is_member.index.nlevels :].to_numpy("int8")
-    changes = np.diff(flags, axis=0, prepend=np.int8(0), append=np.int8(0)).T
-    dates = np.append(session_days(times)[order], np.datetime64("NaT"))
-    stocks, starts = np.nonzero(changes > 0)
-    ends = np.nonzero(changes < 0)[1]
-    return pd.DataFrame({"ticker": is_member.columns[stocks], "start": dates[starts], "end": dates[ends]})
 
 
 def read_ticker_list(given: str) -> list[str]:

@@ -109,14 +109,14 @@ def test_a_folder_with_stray_files(tmp_path, caplog):
     same(market.close, CLOSE)
     same(market.open, OPEN)
     assert "summary.csv" in caplog.text
-    bars("NA").to_parquet(tmp_path / "NA.parquet")
+    (2 * bars("NA")).to_parquet(tmp_path / "NA.parquet")
     assert "both hold NA" in refusal(tmp_path)
 
 
 @pytest.mark.parametrize("names", [["Avaus", "Ylin", "Alin", "Loppu"], list("ohlc")])
 def test_unknown_field_names_are_never_tickers(names):
     frame = bars("NA").iloc[:, :4].set_axis(names, axis=1)
-    assert "--columns close=NAME" in refusal(frame)
+    assert "`columns={'close': NAME" in refusal(frame)
     market = ct.load_market(frame, columns={"close": names[3], "open": names[0]})
     np.testing.assert_allclose(market.open_values[:, 0], 2 * OPEN["NA"])
     assert "no column 'Typo'" in refusal(frame, columns={"close": "Typo"})
@@ -124,7 +124,7 @@ def test_unknown_field_names_are_never_tickers(names):
 
 def test_a_long_table_under_unknown_names():
     frame = LONG.set_axis(["Tag", "Papier", "Anfang", "Ende"], axis=1)
-    assert "--columns ticker=NAME,close=NAME" in refusal(frame)
+    assert "`columns={'ticker': NAME, 'close': NAME}`" in refusal(frame)
     same(ct.load_market(frame, columns={"ticker": "Papier", "close": "Ende"}).close, CLOSE)
 
 

@@ -14,16 +14,16 @@ from clustertrader.market.reading import limits
 from tests.market.reading.samples import CLOSE, DAYS, FACTORS, LONG, MEMBERSHIP, SECTORS, refusal, same, saved
 
 WRONG = {
-    "date,A\n01/02/2024,10\n01/03/2024,11\n": ["line 2", "'01/02/2024'", "--date-order"],
-    "date,A\n13/01/2024,10\n01/14/2024,11\n": ["line 2", "'13/01/2024'", "--date-order"],
+    "date,A\n01/02/2024,10\n01/03/2024,11\n": ["line 2", "'01/02/2024'", "`date_order="],
+    "date,A\n13/01/2024,10\n01/14/2024,11\n": ["line 2", "'13/01/2024'", "`date_order="],
     "date,A\n2024-02-29,10\n2024-02-30,11\n": ["line 3", "is not a date"],
     "date,A\n2024-01-02,10\nsoon,11\n2024-01-04,12\n": ["line 3", "'soon' is not a date"],
     "date,A\nsoon,10.5\n2024-01-03,11\n2024-01-04,12\n": ["line 2", "'soon' is not a date"],
     "date,A\n2024-11-01,9\n2024-12-01,9\n15/01/2024,9\n": ["line 2", "day and month may be swapped"],
-    "date;A\n2024-01-02;1.234\n2024-01-03;1.240\n": ["line 2", "column 'A'", "--decimal"],
-    "date;A\n2024-01-02;1,5\n2024-01-03;1,6\n2024-01-04;1.7\n": ["line 4", "--decimal"],
-    "date,A\n2024-01-02,10\n2024-01-02,11\n": ["line 2", "A has two prices on 2024-01-02", "--duplicates"],
-    "date,A,B\n2024-01-02,10,5\n2024-01-03,11,0\n": ["line 3", "column 'B'", "--nonpositive"],
+    "date;A\n2024-01-02;1.234\n2024-01-03;1.240\n": ["line 2", "column 'A'", "`decimal="],
+    "date;A\n2024-01-02;1,5\n2024-01-03;1,6\n2024-01-04;1.7\n": ["line 4", "`decimal="],
+    "date,A\n2024-01-02,10\n2024-01-02,11\n": ["line 2", "A has two prices on 2024-01-02", "`duplicates="],
+    "date,A,B\n2024-01-02,10,5\n2024-01-03,11,0\n": ["line 3", "column 'B'", "`nonpositive="],
     "date,A,B\n2024-01-02,10,5\n2024-01-03,11,about 5\n": ["line 3", "column 'B'", "not a number"],
     "date,A\n2024-01-02,1.5%\n2024-01-03,0.5%\n": ["line 2", "not returns"],
     "date,A,B\n2024-01-02,10,500\n2024-01-03,11,1,200\n": ["line 3", "4 cells"],
@@ -31,10 +31,10 @@ WRONG = {
     'date,close,note\n2024-01-02,10,"x\n2024-01-03,11,y\n2024-01-04,12,z\n': ["line 2", "quote"],
     "date,A,\n2024-01-02,10,5.5\n2024-01-03,11,5.6\n": ["column '3'", "no header"],
     "2024-01-02,10.5\n2024-01-03,11.5\n": ["line 1", "no header"],
-    "date,ticker,close\n2024-01-02,A,10\n2024-01-03,,11\n": ["line 3", "ticker is blank"],
+    "date,ticker,close\n2024-01-02,A,10\n2024-01-02,,11\n": ["line 3", "ticker is blank"],
     "date,A\n2024-01,10\n2024-02,11\n": ["monthly"],
     "date,A\n1900-01-02,10\n2024-01-03,11\n": ["100 years"],
-    "date,Kurs,Volumen\n2024-01-02,10,500\n": ["--columns close=NAME"],
+    "date,Kurs,Volumen\n2024-01-02,10,500\n": ["`columns={'close': NAME"],
     "date,A\nsoon,10\n2024-01-03,11\n2024-01-04,12\n": ["line 2", "'soon' is not a date"],
     "date,A\n2024-01-03,11\n4 Jnu 2024,12\n": ["line 3", "is not a date"],
     "Date,Time,Close\n" + "".join(f"2024-01-02,10:0{minute},5\n" for minute in range(5)): ["intraday"],
@@ -113,7 +113,7 @@ def test_tables_that_match_few_tickers():
     for role, table in (("sectors", SECTORS), ("membership", MEMBERSHIP)):
         other = table.assign(ticker=[f"{name} US" if name != "NA" else name for name in table["ticker"]])
         message = refusal(CLOSE, **{role: other})
-        assert "only 1 of the 5" in message and "0700 US" in message and "--allow-unmatched" in message
+        assert "only 1 of the 5" in message and "0700 US" in message and "`allow_unmatched=" in message
         assert getattr(ct.load_market(CLOSE, **{role: other}, allow_unmatched=True), role) is not None
 
 
@@ -122,21 +122,21 @@ def test_wrong_sectors_membership_and_factors():
     assert "row 6: 0700 is in two sectors" in refusal(CLOSE, sectors=twice)
     assert ct.load_market(CLOSE, sectors=twice, duplicates="last").sectors["0700"] == "Games"
     foreign = SECTORS.set_axis(["Papier", "Firma", "Branche"], axis=1)
-    assert "--columns ticker=NAME,sector=NAME" in refusal(CLOSE, sectors=foreign)
+    assert "`columns={'ticker': NAME, 'sector': NAME}`" in refusal(CLOSE, sectors=foreign)
     named = ct.load_market(CLOSE, sectors=foreign, columns={"ticker": "Papier", "sector": "Branche"})
     assert named.sectors["NA"] == "Finance"
     assert "row 2: the membership ends before" in refusal(CLOSE, membership=MEMBERSHIP.assign(end_date="2000-01-03"))
-    assert "--date-order" in refusal(CLOSE, membership=MEMBERSHIP.assign(start_date="01/02/1995"))
-    assert "--duplicates" in refusal(CLOSE, factors=pd.concat([FACTORS, FACTORS[:1] * 2]))
+    assert "`date_order=" in refusal(CLOSE, membership=MEMBERSHIP.assign(start_date="01/02/1995"))
+    assert "`duplicates=" in refusal(CLOSE, factors=pd.concat([FACTORS, FACTORS[:1] * 2]))
     assert "daily rate" in refusal(CLOSE, factors=FACTORS.assign(RF=4.5))
     renamed = FACTORS.rename(columns={"Mkt-RF": "Markt"})
-    assert "--columns market=NAME" in refusal(CLOSE, factors=renamed)
+    assert "`columns={'market': NAME" in refusal(CLOSE, factors=renamed)
     same(ct.load_market(CLOSE, factors=renamed, columns={"market": "Markt"}).factors, FACTORS / 100)
 
 
 def test_factors_that_end_before_the_prices(tmp_path):
     market = ct.Market(CLOSE, factors=saved(tmp_path, FACTORS[:20].to_csv(), "ff.csv"))
-    with pytest.raises(ct.InputError, match=r"ff\.csv .*2023-01-30.*--end"):
+    with pytest.raises(ct.InputError, match=r"ff\.csv .*2023-01-30.*`end="):
         ct.backtest("contrarian", market, fill="next-close")
 
 

@@ -195,7 +195,7 @@ def test_one_workbook_holds_every_table(tmp_path):
     with pd.ExcelWriter(path) as book:
         CLOSE.to_excel(book, sheet_name="Kurse")
         SECTORS.assign(ticker=[700, "7203.T", "BRK.B", "NA", True]).to_excel(book, sheet_name="Sectors", index=False)
-    assert "Kurse, Sectors" in refusal(path) and "--sheet" in refusal(path)
+    assert "Kurse, Sectors" in refusal(path) and "`sheet=" in refusal(path)
     market = ct.load_market(path, sectors=path, sheet="Kurse")
     same(market.close, CLOSE)
     assert market.sectors.tolist() == SECTORS["sector"].tolist()

@@ -57,7 +57,7 @@ def test_nasdaq_kaggle_and_wide(vendor):
     ],
 )
 def test_foreign_headers(vendor, name, columns, third):
-    assert "--columns" in refusal(vendor(name))
+    assert "`columns=" in refusal(vendor(name))
     market = ct.load_market(vendor(name), columns=columns)
     assert len(market.tickers) == 1
     assert market.close.loc[third[0]].item() == market.open.loc[third[0]].item() == third[1]

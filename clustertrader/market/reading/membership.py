@@ -1,0 +1,119 @@
+"""Index membership, given as spans, as the members on each date or as the changes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.errors import some
+from clustertrader.market.reading.cells import MISSING, as_priced, texts_of
+from clustertrader.market.reading.dated_rows import date_rows, open_dated
+from clustertrader.market.reading.dates import DATE, SERIAL, read_dates
+from clustertrader.market.reading.options import ReadOptions, Source
+from clustertrader.market.reading.table import Table
+from clustertrader.market.reading.universe import open_by_ticker, refuse_unmatched, ticker_rows
+
+_FORMS = [("start", "ticker"), ("date", "added", "removed"), ("date", "ticker")]
+_JOINS = re.compile(r"(?i)(add|join|incl|ent[er]).*|in|\+")
+_LEAVES = re.compile(r"(?i)(rem|del|drop|ex[ci]|leave|left).*|out|-")
+
+
+def read_membership(source: Source, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
+    """Spans of `ticker`, `start_date` and `end_date`, members without prices included. NaT is open-ended."""
+    if isinstance(source, pd.DataFrame) and source.size and all(source.dtypes == "bool"):
+        table, _, times = open_dated(source, "membership", options)
+        flags = table.cells.iloc[:, source.index.nlevels :].to_numpy(bool)
+        spans = _spans_of(pd.DataFrame(flags, times, as_priced(texts_of(source.columns), tickers)).sort_index())
+    else:
+        table = open_by_ticker(source, "membership", _FORMS, options)
+        found = options.find_all(["date", "ticker", "start", "added", "removed"], table.names)
+        if "date" in found and ("start" not in found or "ticker" not in found):
+            spans = _dated_members(table, found, tickers, options)
+        else:
+            spans = _written_spans(table, tickers, options)
+    if spans.empty:
+        raise table.error("lists no members.")
+    # An index may be a part of the priced stocks, or they of it.
+    needed = max(min(len(tickers), spans["ticker"].nunique()) / 2, len(tickers) / 5)
+    refuse_unmatched(table, spans["ticker"].to_numpy(object), tickers, needed, options)
+    return spans
+
+
+def _written_spans(table: Table, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
+    table, written, start = ticker_rows(table, "start", tickers, options)
+    end = options.find("end", table.names)
+    if end is None:
+        raise table.error("has no end date column. Name it with `columns={'end': NAME}`; blank means still a member.")
+    spans = zip(written, texts_of(table.column(start)), texts_of(table.column(end)), strict=True)
+    is_span = [
+        name in tickers or any(DATE.fullmatch(t) or SERIAL.fullmatch(t) for t in texts) for name, *texts in spans
+    ]
+    if not any(is_span):
+        return pd.DataFrame()
+    rows = slice(is_span.index(True), len(is_span) - is_span[::-1].index(True))  # without units above and notes below
+    table, written = table.keep(rows), written[rows]
+    table.refuse_uneven(table.widths() > 0)
+    starts, ends = read_dates(table, [start, end], options).astype("datetime64[D]").T
+    if (ends < starts).any():
+        raise table.error("the membership ends before it starts.", int(np.argmax(ends < starts)))
+    return pd.DataFrame({"ticker": written, "start_date": starts, "end_date": ends})
+
+
+def _dated_members(table: Table, found: dict[str, int], tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
+    """Each row has a date and one ticker or a list of them: all the members, or some that join or leave."""
+    table, _, times = date_rows(table, options, daily=False)
+
+    def listed(role: str, is_member: np.ndarray | bool) -> pd.DataFrame:
+        lists = pd.Series(texts_of(table.column(found[role])), dtype=object).str.findall(r"[^,;|'\[\] ][^,;|'\[\]]*")
+        rows = pd.DataFrame({"day": times, "ticker": lists, "member": is_member}).explode("ticker").dropna()
+        codes, names = pd.factorize(rows["ticker"])
+        is_name = np.array([name == "NA" or not re.match(MISSING, name) for name in names], bool)
+        return rows.assign(ticker=as_priced(texts_of(names), tickers)[codes])[is_name[codes]]
+
+    changes = None
+    if "added" in found and "removed" in found:
+        changes = pd.concat([listed("removed", False), listed("added", True)])
+    elif "ticker" not in found:
+        raise table.error(
+            f"needs a ticker column, but has: {table.listing()}. Name it with `columns={{'ticker': NAME}}`."
+        )
+    elif (action := options.find("action", table.names)) is not None:
+        words = texts_of(table.column(action))
+        for row in np.flatnonzero([not (_JOINS.fullmatch(word) or _LEAVES.fullmatch(word)) for word in words])[:1]:
+            raise table.error(f"'{words[row]}' is neither 'add' nor 'remove'.", row, action)
+        changes = listed("ticker", np.array([bool(_JOINS.fullmatch(word)) for word in words])).sort_values("member")
+    if changes is not None:
+        return _spans_of_changes(table, _by_day(changes), tickers, options)
+    flag = options.find("member", table.names)
+    is_member = flag is None or np.isin(texts_of(table.column(flag)), ["1", "1.0", "TRUE", "True", "true", "Y", "yes"])
+    flags = _by_day(listed("ticker", is_member))
+    if len(flags) > 1 and flags.count().max() == 1:
+        raise table.error("has each ticker on one date only, so it does not list the members by date. Give end dates.")
+    return _spans_of(flags == 1)
+
+
+def _by_day(rows: pd.DataFrame) -> pd.DataFrame:
+    """1 for a member, 0 for none and NaN where a day says nothing of the ticker."""
+    rows = rows.drop_duplicates(["day", "ticker"], keep="last").astype({"member": float})
+    return rows.pivot(index="day", columns="ticker", values="member")
+
+
+def _spans_of_changes(table: Table, changes: pd.DataFrame, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
+    at_first = changes.bfill().iloc[:1].set_axis(pd.DatetimeIndex([pd.NaT])) == 0  # they leave before they join
+    unmentioned = tickers.difference(changes.columns)
+    if at_first.any(axis=None) and len(unmentioned) and not options.allow_unmatched:
+        raise table.error(
+            f"lists changes but not the members at the start, so {some(unmentioned)} may be members throughout or "
+            "never. Add the first members on the first date, or pass `allow_unmatched=True` to leave these out."
+        )
+    return _spans_of(pd.concat([at_first.astype(float), changes]).ffill() == 1)
+
+
+def _spans_of(is_member: pd.DataFrame) -> pd.DataFrame:
+    """From a True or False for each ascending date and each ticker."""
+    changes = np.diff(is_member.to_numpy("int8"), axis=0, prepend=np.int8(0), append=np.int8(0)).T
+    dates = np.append(is_member.index.to_numpy("datetime64[D]"), np.datetime64("NaT"))
+    stocks, starts = np.nonzero(changes > 0)
+    ends = np.nonzero(changes < 0)[1]
+    names = is_member.columns.to_numpy(object)[stocks]
+    return pd.DataFrame({"ticker": names, "start_date": dates[starts], "end_date": dates[ends]})
