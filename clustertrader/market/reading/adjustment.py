@@ -39,7 +39,7 @@ def adjusted_fields(grids: Grids, wanted: str) -> dict[str, np.ndarray]:
 def _by_stock(best: np.ndarray | None, other: np.ndarray | None) -> np.ndarray:
     """`best` for each stock that it holds at all. Two bases are never mixed in one history."""
     if best is None or other is None:
-        return other if best is None else best
+        return next(values for values in (best, other) if values is not None)
     return np.where(np.isnan(best).all(axis=0), other, best)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from clustertrader.market.reading.cells import texts_of
 from clustertrader.market.reading.dates import DATE, MONTHLY, NUMERIC, read_dates, session_times
 from clustertrader.market.reading.headers import NUMBER, date_column, find_header
-from clustertrader.market.reading.options import ReadOptions, Source, log, plain_name
+from clustertrader.market.reading.options import UNNAMED, ReadOptions, Source, log, plain_name
 from clustertrader.market.reading.table import Header, Rows, Table, open_table
 
 _SAMPLE_ROWS = 20
@@ -34,13 +34,15 @@ def open_with_dates(source: Source, role: str, wanted: str, day: np.datetime64 |
     def header_of(rows: Rows) -> Header | str:
         for end, names in enumerate(rows[:-1] or rows, 1):
             if len(names) == len(rows[len(rows) // 2]) and is_undated(names, rows):
-                return Header([["ticker", wanted]], end - 1) if NUMBER.fullmatch(names[-1]) else Header([names], end)
+                is_data = len(names) == 2 and names[0] and (NUMBER.fullmatch(names[1]) or names[1] == "inf")
+                return Header([["ticker", wanted]], end - 1) if is_data else Header([names], end)
         return find_header(rows, wanted, options)
 
     table = open_table(source, role, header_of, options)
     if day is None or not is_undated(table.names, _sample(table)):
         return table
-    headers = [("ticker",), *table.headers[1:]] if options.find("ticker", table.names) is None else table.headers
+    is_named = options.find("ticker", table.names) is not None and table.names[1:] != [UNNAMED]
+    headers = table.headers if is_named else [("ticker",), *table.headers[1:]]
     cells = table.cells.copy()
     cells[len(headers)] = pd.Timestamp(day)
     return replace(table, headers=[*headers, ("date",)], cells=cells, uneven={})

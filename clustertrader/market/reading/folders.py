@@ -38,7 +38,8 @@ def read_folder(folder: str, paths: list[Path], role: str, wanted: str, options:
     check_limit(folder, sum(path.stat().st_size for path in paths), "bytes")
     parts: dict[Path, Grids] = {}
     skipped: dict[Path, NoTableError] = {}
-    days, tickers = np.empty(0, "datetime64[D]"), set()
+    days = np.empty(0, "datetime64[D]")
+    tickers: set[str] = set()
     for path in paths:
         try:
             part = read_table(path, stem(path), role, wanted, options, day_in_name(stem(path)))

@@ -22,7 +22,7 @@ def date_column(rows: Rows, options: ReadOptions) -> tuple[int, re.Pattern[str]]
     for pattern in (DATE, MONTHLY, NUMERIC, SERIAL):
         hits = Counter(column for column, cell in cells if pattern.fullmatch(cell))
         if pattern is NUMERIC:  # any number may be a date under that name
-            named = {options.find("date", row) for row in rows if not any(map(NUMBER.fullmatch, row))}
+            named = {options.find("date", row[:12]) for row in rows}
             hits = Counter({column: hits[column] for column in hits.keys() & named})
         if hits:
             column = min(hits, key=lambda column: (-hits[column], column))
@@ -57,13 +57,16 @@ def find_header(rows: Rows, wanted: str, options: ReadOptions) -> Header | str:
         return Header([], 0)
     # What lies between the header and the first date is checked with the other undated rows.
     end = last + 1 if any(NUMBER.fullmatch(cell) for row in beside[last + 1 : first] for cell in row) else first
+    valued = ["" if cell == dates[last] else cell for cell in beside[last]]  # not further date columns
     stack = [last]  # the rows that say something of every column
-    while stack[-1] and _covers(beside[stack[-1] - 1], beside[last]) and not _holds_prices(beside[stack[-1] - 1]):
+    while stack[-1] and _covers(beside[stack[-1] - 1], valued) and not _holds_prices(beside[stack[-1] - 1]):
         stack.append(stack[-1] - 1)
     fields = [i for i in stack if _names_prices(beside[i], options)]
     labels = [i for i in stack if i not in fields and not all(map(_UNIT.fullmatch, beside[i]))]
     ranks = {i: [*_CORNERS, plain_name(dates[i])].index(plain_name(dates[i])) for i in labels}
-    tickers = min(ranks, key=ranks.get, default=stack[-1] - 1)  # merged cells leave gaps, so may lie above the stack
+    tickers = min(
+        ranks, key=ranks.__getitem__, default=stack[-1] - 1
+    )  # merged cells leave gaps, so may lie above the stack
     upper, lower = sorted([tickers, fields[0]]) if fields else (tickers - 1, tickers) if labels else (last - 1, last)
     if upper >= 0 and _is_upper_header(dates[upper], beside[upper], beside[lower], roles, options):
         filled, above = [], ""
@@ -72,9 +75,9 @@ def find_header(rows: Rows, wanted: str, options: ReadOptions) -> Header | str:
             filled.append(above if below else "")
         return Header([filled, rows[lower]], end)
     names = rows[last if last in fields or not labels else tickers]
-    found = options.find_all(["ticker", *roles], names)
-    ticker = found.pop("ticker", None)
-    is_long = found and ticker is not None and not _DECIMAL.fullmatch(padded[first][ticker])
+    named = options.find_all(["ticker", *roles], names)
+    ticker = named.pop("ticker", None)
+    is_long = named and ticker is not None and not _DECIMAL.fullmatch(padded[first][ticker])
     return Header([names], end, ticker if is_long else None)
 
 

@@ -10,7 +10,15 @@ import numpy as np
 from clustertrader.market.fields import FIELDS
 from clustertrader.market.reading.cells import MISSING, distinct_texts, texts_of
 from clustertrader.market.reading.numbers import read_numbers
-from clustertrader.market.reading.options import ACTIONS, ALSO_TICKERS, COLUMN_NAMES, PRICES, ReadOptions, log, plain_name
+from clustertrader.market.reading.options import (
+    ACTIONS,
+    ALSO_TICKERS,
+    COLUMN_NAMES,
+    PRICES,
+    ReadOptions,
+    log,
+    plain_name,
+)
 from clustertrader.market.reading.table import Table
 
 _CLOSES = {"close", "adjusted_close"}
@@ -63,7 +71,8 @@ def find_layout(
         found |= {} if "close" in plain[found["close"]] else {"open": found.pop("close")}  # such as "Price"
     if found and (ticker is not None or not _are_tickers(found, names, wanted, options)):
         _check_found(table, found.keys(), wanted, options)
-        _refuse_twins(table, found.get("close"))
+        if "close" in found:
+            _refuse_twins(table, found["close"])
         fields = {field: [(instrument, column)] for field, column in found.items()}
         return Layout("one instrument" if ticker is None else "long", fields, ticker)
 
@@ -92,7 +101,7 @@ def find_layout(
 def _find_fields(names: list[str], wanted: str, options: ReadOptions) -> dict[str, int]:
     """Each column that bears on `wanted`, by role."""
     if wanted not in ("close", *FIELDS) or (wanted in FIELDS and FIELDS[wanted].holds):
-        return options.find_all([wanted], names)
+        return options.find_all([wanted], names) or options.find_all([*PRICES, *FIELDS], names)
     chosen = dict(options.columns)
     if plain_name(chosen.get("close")) in COLUMN_NAMES["adjusted_close"]:  # the opens must still be scaled to it
         chosen["adjusted_close"] = chosen.pop("close")
@@ -119,9 +128,9 @@ def _check_found(table: Table, roles: Collection[str], wanted: str, options: Rea
     raise table.unfit(f"has no {lacking}. It has: {table.listing()}. Name it with `columns={{'{wanted}': NAME}}`.")
 
 
-def _refuse_twins(table: Table, close: int | None) -> None:
-    name = "" if close is None else table.names[close]
-    twins = [i for i, other in enumerate(table.names) if name and re.fullmatch(rf"{re.escape(name)}(\.\d+)?", other)]
+def _refuse_twins(table: Table, close: int) -> None:
+    name = table.names[close]
+    twins = [i for i, other in enumerate(table.names) if re.fullmatch(rf"{re.escape(name)}(\.\d+)?", other)]
     if any(not table.column(twin).equals(table.column(close)) for twin in twins[1:]):
         raise table.error(f"two columns are called {name}, and nothing names their stocks. Add a row of tickers above.")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import some
-from clustertrader.market.reading.cells import MISSING, as_priced, texts_of
+from clustertrader.market.reading.cells import MISSING, as_priced, distinct_texts, texts_of
 from clustertrader.market.reading.dated_rows import date_rows, open_dated
 from clustertrader.market.reading.dates import DATE, SERIAL, read_dates
 from clustertrader.market.reading.options import ReadOptions, Source
@@ -64,11 +64,11 @@ def _dated_members(table: Table, found: dict[str, int], tickers: pd.Index, optio
     table, _, times = date_rows(table, options, daily=False)
 
     def listed(role: str, is_member: np.ndarray | bool) -> pd.DataFrame:
-        lists = pd.Series(texts_of(table.column(found[role])), dtype=object).str.findall(r"[^,;|'\[\] ][^,;|'\[\]]*")
+        codes, texts = distinct_texts(table.column(found[role]))
+        lists = pd.Series([_names_in(text, tickers) for text in texts]).to_numpy()[codes]
         rows = pd.DataFrame({"day": times, "ticker": lists, "member": is_member}).explode("ticker").dropna()
         codes, names = pd.factorize(rows["ticker"])
-        is_name = np.array([name == "NA" or not re.match(MISSING, name) for name in names], bool)
-        return rows.assign(ticker=as_priced(texts_of(names), tickers)[codes])[is_name[codes]]
+        return rows.assign(ticker=as_priced(names.to_numpy(object), tickers)[codes])
 
     changes = None
     if "added" in found and "removed" in found:
@@ -90,6 +90,14 @@ def _dated_members(table: Table, found: dict[str, int], tickers: pd.Index, optio
     if len(flags) > 1 and flags.count().max() == 1:
         raise table.error("has each ticker on one date only, so it does not list the members by date. Give end dates.")
     return _spans_of(flags == 1)
+
+
+def _names_in(cell: str, tickers: pd.Index) -> list[str]:
+    """Spaces part tickers only where they are not within them, as in "AAPL US Equity"."""
+    names = [name.strip() for name in re.split(r"[,;|'\[\]]", cell)]
+    if len(names) == 1 and cell not in tickers and any(len(word) > 1 and word in tickers for word in cell.split()[1:]):
+        names = cell.split()
+    return [name for name in names if name == "NA" or not re.match(MISSING, name)]
 
 
 def _by_day(rows: pd.DataFrame) -> pd.DataFrame:

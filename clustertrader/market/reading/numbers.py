@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -61,11 +62,11 @@ def read_numbers(
     return values
 
 
-def decimal_mark(table: Table, columns: list[int]) -> str | None:
+def decimal_mark(table: Table, columns: list[int]) -> Literal[".", ","] | None:
     """The mark that the first rows of these columns show, for reading others that may leave it open."""
-    texts = texts_of(table.cells.iloc[:50, columns[:10]].to_numpy(object).ravel()) if table.separator else []
+    texts = texts_of(table.cells.iloc[:50, columns[:10]].to_numpy(object).ravel())
     marks = {found[1] for text in texts if (found := re.search(r"([.,])(\d\d?|\d{4,})\D*$", text))}
-    return marks.pop() if len(marks) == 1 else None
+    return "." if marks == {"."} else "," if marks == {","} else None
 
 
 def _split_typed(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:

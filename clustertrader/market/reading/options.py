@@ -14,6 +14,9 @@ from clustertrader.parameters import Configurable, reject_unknown
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
+UNNAMED = "STOCK"
+"""The ticker of a frame that holds one stock and does not say which."""
+
 log = logging.getLogger("clustertrader.reading")
 """Says, at level INFO, how each table was understood. `check` shows it."""
 

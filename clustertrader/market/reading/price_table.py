@@ -100,9 +100,9 @@ def _read_values(table: Table, layout: Layout, exact: list[str], options: ReadOp
     together = [column for role in exact for column in columns[role]]  # so that all vote on the decimal mark
     ends = np.cumsum([len(columns[role]) for role in exact])[:-1]
     blocks = dict(zip(exact, np.split(read_numbers(table, together, options), ends, axis=1), strict=True))
-    for role in columns.keys() - exact:
-        lenient = options if options.decimal else replace(options, decimal=decimal_mark(table, together))
-        blocks[role] = read_numbers(table, columns[role], lenient, strict=False)
+    if others := columns.keys() - exact:
+        lenient = replace(options, decimal=options.decimal or decimal_mark(table, together))
+        blocks |= {role: read_numbers(table, columns[role], lenient, strict=False) for role in others}
     for role, chosen in columns.items():
         values, field = blocks[role], field_named(role.removeprefix("adjusted_"))
         header = "" if layout.kind == "wide" else " ".join(table.headers[chosen[0]])
@@ -178,7 +178,9 @@ def _arrange(
     grid = np.full(shape, np.nan)
     step = -1 if duplicates == "first" else 1
     grid.put(cells[::step], numbers[::step])
-    conflicts = np.flatnonzero(differ(grid.take(cells), numbers)) if duplicates == "error" else []
+    if duplicates != "error" or np.count_nonzero(grid == grid) == len(cells):
+        return grid
+    conflicts = np.flatnonzero(differ(grid.take(cells), numbers))
     if len(conflicts):
         cell = cells[conflicts[0]]
         day, ticker = divmod(cell, shape[1])

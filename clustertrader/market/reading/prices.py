@@ -14,10 +14,9 @@ from clustertrader.market.fields import field_named
 from clustertrader.market.reading.adjustment import adjusted_fields
 from clustertrader.market.reading.dates import check_daily
 from clustertrader.market.reading.folders import files_in, read_folder, stem
-from clustertrader.market.reading.options import ReadOptions, Source, log
+from clustertrader.market.reading.options import UNNAMED, ReadOptions, Source, log
 from clustertrader.market.reading.price_table import read_table
 
-UNNAMED = "STOCK"
 ALWAYS = np.datetime64("1900-01-01")
 """The date of a value that holds from the start."""
 

@@ -25,6 +25,8 @@ from clustertrader.market.reading.limits import check_limit, check_unpacked, wit
 HEAD_ROWS = 100
 BLOCK_BYTES = 2**22
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Nearly any bytes pass for Windows-1252, but none of its languages has words such as these.
+_GARBLED = re.compile(r"([^\0-\xa0])(?!\1)[^\0-\xa0]{3}|([^\0-\xff][@-\xff]){3}")
 
 
 def unreadable(path: object, encoding: str | None) -> InputError:
@@ -34,14 +36,21 @@ def unreadable(path: object, encoding: str | None) -> InputError:
     )
 
 
+def _usual_encoding(path: Path, start: bytes) -> str:
+    import charset_normalizer
+
+    text = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+    if text is None:
+        raise unreadable(path, None)
+    return text.encoding
+
+
 class TextFile:
     """`head` holds the first rows with their line numbers; `body` reads the rest."""
 
     unit = "line"
 
     def __init__(self, path: Path, encoding: str | None) -> None:
-        import charset_normalizer
-
         self.path = path
         self._line_count = self._count_lines()
         with self._open() as file:
@@ -49,15 +58,10 @@ class TextFile:
         if len(start) == BLOCK_BYTES:  # do not end inside a character, of one byte or two
             line_end = max(start.rfind(b"\n"), start.rfind(b"\r"))
             start = start[: line_end + line_end % 2] if line_end > 0 else start
-        if encoding is None:
-            text = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-            if text is None:
-                raise unreadable(path, encoding)
-        self._encoding = encoding or text.encoding
-        decoded = start.decode(self._encoding, "ignore").removeprefix("\N{BYTE ORDER MARK}")
-        lines = list(islice(io.StringIO(decoded, newline=None), HEAD_ROWS))
-        # Nearly any bytes pass for Windows-1252, but its languages have no such words.
-        if not encoding and self._encoding == "cp1252" and re.search("[^\0-\x7f\xa0]{4}", "".join(lines)):
+        self._encoding = encoding or _usual_encoding(path, start)
+        lines = list(islice(io.TextIOWrapper(io.BytesIO(start), self._encoding), HEAD_ROWS))
+        lines[:1] = [line.removeprefix("\N{BYTE ORDER MARK}") for line in lines[:1]]
+        if not encoding and self._encoding == "cp1252" and _GARBLED.search("".join(lines)):
             raise unreadable(path, encoding)
         self.separator = _separator(lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.separator != " ")

@@ -1,0 +1,73 @@
+"""Files in forms that vendors use, with invented numbers. cases/expected.json has each one's command and result."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from clustertrader.cli.inputs import Inputs
+
+FOLDER = Path(__file__).parent / "cases"
+CASES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+# Of each expected message or remark, the words that must appear.
+WORDS = {
+    "sheets_pairs_untitled.csv": "two columns are called Close, and nothing names their stocks",
+    "gbk_close_volume.csv": "Save it as UTF-8, or name its encoding, as in --encoding gbk",
+    "gbk_ohlc.csv": "Save it as UTF-8",
+    "spdr_blank_sectors.csv": "the Sector column is empty",
+    "crsp_returns_only.csv": "it holds returns (RET); prices are needed",
+    "stray_alerts": "Skipped: stray_alerts/AAA_alerts.csv",
+}
+REFUSED = {name for name, case in CASES.items() if "message" in case} | {"gbk_ohlc.csv"}
+
+
+@pytest.fixture
+def run(cli, tmp_path, monkeypatch):
+    """Run a case's command beside its files. Gives the output on one line, and the market that was read."""
+    shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
+    made, make = [], Inputs.__init__
+    monkeypatch.setattr(Inputs, "__init__", lambda self, options: (made.append(self), make(self, options))[1])
+
+    def run(name, *more, status=0):
+        output = cli(*CASES[name]["args"], *CASES[name]["options"], *more, status=status)
+        return " ".join(output.split()), None if status else made[-1].market
+
+    return run
+
+
+def assert_prices(market, case):
+    close = market.close[case["ticker"]].dropna()
+    assert market.tickers.tolist() == case["tickers"]
+    assert market.dates[[0, -1]].strftime("%Y-%m-%d").tolist() == [case["first_date"], case["last_date"]]
+    assert close.iloc[[0, -1]].tolist() == pytest.approx([case["first_close"], case["last_close"]], rel=1e-12)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.get("args", [""])[0] == "check"])
+def test_check(run, name):
+    case = CASES[name]
+    output, market = run(name, status=2 * (name in REFUSED))
+    assert WORDS.get(name, "") in output
+    if "tickers" in case and name not in REFUSED:
+        assert_prices(market, case)
+    if "sectors" in case:
+        assert market.sectors.to_dict() == case["sectors"]
+    for ticker, span in case.get("membership", {}).items():
+        assert market.membership.set_index("ticker").loc[ticker].tolist() == pd.to_datetime(span).tolist()
+
+
+def test_a_named_encoding(run):
+    assert_prices(run("gbk_ohlc.csv", "--encoding", "gbk")[1], CASES["gbk_ohlc.csv"])
+    assert "fields of one instrument" in run("gbk_close_volume.csv", "--encoding", "gbk", status=2)[0]
+    assert "is not ascii text" in run("gbk_ohlc.csv", "--encoding", "ascii", status=2)[0]
+    assert "'klingon' is no --encoding" in run("gbk_ohlc.csv", "--encoding", "klingon", status=2)[0]
+
+
+def test_a_holiday_stays_a_gap(run):
+    close = run("bdh_pairs_holiday.csv")[1].close["1111 JP Equity"]
+    assert pd.isna(close["2024-03-07"]) and close["2024-03-08"] == 2551
+
+
+def test_other_series_do_not_price_the_share(run):
+    assert run("bhavcopy_series.csv")[1].close.loc["2024-03-11"].tolist() == [98.62, 39.14]
