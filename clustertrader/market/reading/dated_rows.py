@@ -25,21 +25,20 @@ def open_with_dates(source: Source, role: str, wanted: str, day: np.datetime64 |
 
     def is_undated(names: list[str], rows: Rows) -> bool:
         """Only a spelt date counts, since tickers and values may look like serial numbers."""
-        is_by_ticker = len(names) == 2 or options.find("ticker", names) is not None
-        has_dates = options.find("date", names) is not None or any(
-            DATE.fullmatch(cell) for row in rows for cell in row[:2]
-        )
-        return day is not None and is_by_ticker and not has_dates
+        found = options.find_all(["date", "ticker"], names)
+        has_dates = "date" in found or any(DATE.fullmatch(cell) for row in rows for cell in row[:3])
+        return (len(names) == 2 or "ticker" in found) and not has_dates
 
     def header_of(rows: Rows) -> Header | str:
-        for end, names in enumerate(rows[:-1] or rows, 1):
-            if len(names) == len(rows[len(rows) // 2]) and is_undated(names, rows):
-                is_data = len(names) == 2 and names[0] and (NUMBER.fullmatch(names[1]) or names[1] == "inf")
-                return Header([["ticker", wanted]], end - 1) if is_data else Header([names], end)
-        return find_header(rows, wanted, options)
+        top = [len(row) for row in rows].index(len(rows[len(rows) // 2]))  # titles are shorter
+        names = rows[top]
+        if day is None or not is_undated(names, rows):
+            return find_header(rows, wanted, options)
+        is_data = len(names) == 2 and names[0] and (NUMBER.fullmatch(names[1]) or names[1] == "inf")
+        return Header([["ticker", wanted]], top) if is_data else Header([names], top + 1)
 
     table = open_table(source, role, header_of, options)
-    if day is None or not is_undated(table.names, _sample(table)):
+    if day is None or table.cells.empty or not is_undated(table.names, _sample(table)):
         return table
     is_named = options.find("ticker", table.names) is not None and table.names[1:] != [UNNAMED]
     headers = table.headers if is_named else [("ticker",), *table.headers[1:]]
