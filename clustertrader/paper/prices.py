@@ -16,6 +16,7 @@ from clustertrader.market import Lookback, Market, load_market, synthetic_market
 from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_dates, to_day, to_text
 from clustertrader.market.download import IndexTables, download, sp500_tables
+from clustertrader.market.field_table import FieldSources
 from clustertrader.market.reading import as_priced
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow, check_last_bar, last_finished_session
@@ -86,7 +87,8 @@ class PriceSource:
             ~market.tickers.isin(as_priced(setup.tickers, market.tickers)) if setup.tickers else np.zeros(1, bool)
         )
         if unwanted.any() and not unwanted.all():  # the folder keeps tickers that were asked for earlier
-            return self._rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index)
+            fields = {name: market.field(name) for name in market.bars.fields if name != "open"}
+            return self._rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index, fields=fields)
         return market
 
     def _download(self, folder: Path) -> Path:
@@ -164,12 +166,25 @@ class PriceSource:
         return load_market(**tables | setup.data | bars)
 
     @staticmethod
-    def _rebuilt(market: Market, close: Any, opens: Any, index: Any, calendar: str | None = None) -> Market:
+    def _rebuilt(
+        market: Market,
+        close: Any,
+        opens: Any,
+        index: Any,
+        calendar: str | None = None,
+        fields: FieldSources | None = None,
+    ) -> Market:
         """Other prices under the same tables."""
         sectors = None if market.sectors is None else market.sectors.to_dict()
         tables = sectors, market.membership, market.factors
         return load_market(
-            close, opens, *tables, index=index, calendar=calendar or market.calendar, allow_unmatched=True
+            close,
+            opens,
+            *tables,
+            fields=fields,
+            index=index,
+            calendar=calendar or market.calendar,
+            allow_unmatched=True,
         )
 
 

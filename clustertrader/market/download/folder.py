@@ -78,7 +78,7 @@ class Folder:
         data: dict[str, object] = {role: name for role, name in new.items() if role in tables}
         if "sectors" in data and tables["sectors"]["ticker"].isin(histories).sum() < len(histories) / 2:
             data["allow_unmatched"] = True  # most tickers are the user's own
-        config, notes = self._config(data, {}, prices["close"])
+        config, notes = self._config(data, {role: new[role] for role in fields if role in new}, prices["close"])
         with atomic_output(self.path) as stage:
             for role, table in tables.items():
                 write_csv(table, stage / self.table_path(role).name)

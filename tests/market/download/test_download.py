@@ -2,6 +2,7 @@ import shutil
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from filelock import FileLock
 import clustertrader as ct
 from clustertrader.market.download import download
 from clustertrader.market.reading import read_ticker_list
+from clustertrader.paper.prices import PriceSource
+from clustertrader.reports.run_file import read_run_file
 from tests.market.download.fake_sources import SESSIONS, ZONE, public_tables, walk
 from tests.market.download.saved import assert_saved, field, prices, snapshot
 
@@ -167,6 +170,8 @@ def test_a_paper_account_trades_on_its_own_download(cli):
     cli("paper", "run", "equal-weight", "--account", "a.db", "--tickers", "aaa,BRK.B", "--as-of", "2023-05-01")
     cli("paper", "run", "--account", "a.db", "--as-of", "2023-05-02")
     assert set(ct.PaperAccount("a.db").status()["positions"]) == {"AAA", "BRK-B"}
+    fewer = PriceSource(SimpleNamespace(data={}, tickers=["AAA"], sp500=False), Path("a.db"), False).load(update=False)
+    assert fewer.field("volume").iloc[-1].to_dict() == {"AAA": 1000}
 
 
 def test_traded_value_is_money_across_splits_and_dividends(yahoo):
@@ -179,18 +184,21 @@ def test_traded_value_is_money_across_splits_and_dividends(yahoo):
     yahoo.clock += pd.Timedelta(days=2)
     yahoo.prices["AAA"] = pd.Series(24.0, days[1:])  # and Yahoo has lost the first day
     yahoo.quotes["AAA"], yahoo.volumes["AAA"] = pd.Series([25.0] * 7 + [24.0] * 2, days[1:]), 200
-    download(factors=False)
+    config = download(factors=False).config
 
     assert field("traded_value")["AAA"].tolist() == [5000] * 8 + [4800] * 2
     assert field("volume")["AAA"].tolist() == [200] * 10
     np.testing.assert_allclose(field("high")["AAA"], [24.48] * 10)
     np.testing.assert_allclose(field("low")["AAA"], [23.76] * 10)
+    named = tomllib.loads(config.read_text())["data"]["fields"]
+    assert ct.load_market(**read_run_file(config).data).field("traded_value")["AAA"].iloc[0] == 5000
+    assert named == {name: f"{name}.parquet" for name in ("traded_value", "volume", "high", "low")}
 
 
 def test_a_volume_that_yahoo_lacks_is_unknown_and_not_zero(yahoo):
     yahoo.volumes = {"AAA": pd.Series(1000, SESSIONS).drop(SESSIONS[7]), "BBB": 0}
-    download(["BBB"], factors=False)
-    download(["AAA"], factors=False)
+    assert "traded_value" not in download(["BBB"], factors=False).config.read_text()
+    assert "traded_value" in download(["AAA"], factors=False).config.read_text()
     assert field("traded_value").isna().sum().to_dict() == {"AAA": 1, "BBB": 119}
 
 
@@ -226,7 +234,7 @@ def test_a_folder_from_0_1_0_carries_on(cli, yahoo, old_folder):
     assert_saved("BBB", delisted["2023-05-15":"2023-06-15"])
     assert field("volume").count().to_dict() == {"AAA": 27, "BBB": 0, "BRK-B": 27, "NA": 27}
     assert pd.read_csv("data/sectors.csv", index_col=0).loc["BBB", "sector"] == "Health Care"
-    assert done.config.read_text().startswith(old_config)
+    assert done.config.read_text().startswith(old_config + "\n[data.fields]\n")
     cli("backtest", "--config", done.config, "--no-report")
 
 
