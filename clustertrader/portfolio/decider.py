@@ -62,9 +62,8 @@ class Decider:
         self.fits: Fits = {} if fits is None else fits
         self._lookback = signal.lookback
         self.universe = self._lookback | (universe or Lookback())
-        self.history: Lookback = reduce(
-            or_, (getattr(step, "history", Lookback()) for step in self.steps), self.universe
-        )
+        needs = [getattr(part, "history", Lookback()) for part in (*self.steps, *(job for job, _ in self.jobs()))]
+        self.history: Lookback = reduce(or_, needs, self.universe)
         chosen = signal.schedule if options.schedule is None else options.schedule
         self.schedule = make_schedule(chosen) if signal.keeps_to_schedule or options.schedule is not None else None
         """None where the signal has its own sense of when to decide."""

@@ -20,6 +20,7 @@ from clustertrader.results.notes import (
     suspect_price_notes,
 )
 from clustertrader.results.performance import Performance
+from clustertrader.results.risk_forecast import RiskForecast
 from clustertrader.results.statement import Statement
 
 
@@ -69,6 +70,11 @@ class RunResult(Performance):
     @property
     def profit_by_stock(self) -> pd.DataFrame:
         return self.statement.profit_by_stock
+
+    @cached_property
+    def risk_forecast(self) -> RiskForecast:
+        """The volatility that the cluster risk model forecast for the holdings, beside what followed."""
+        return RiskForecast.of(self.statement, self.market)
 
     @cached_property
     def _period(self) -> Market:

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from clustertrader.risk.correlation import fit_correlation
 from clustertrader.risk.factor_risk import FactorRisk
+from clustertrader.risk.job import RiskModel
 from clustertrader.risk.model import RiskFit
 from clustertrader.risk.volatility import daily_volatility
 
 if TYPE_CHECKING:
     from clustertrader.risk.estimator import ClusterCovariance
 
-__all__ = ["ClusterCovariance", "FactorRisk", "RiskFit", "daily_volatility", "fit_correlation"]
+__all__ = ["ClusterCovariance", "FactorRisk", "RiskFit", "RiskModel", "daily_volatility", "fit_correlation"]
 
 
 def __getattr__(name: str) -> type:

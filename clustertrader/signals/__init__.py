@@ -4,6 +4,7 @@ from clustertrader.signals.basic import Contrarian, EqualWeight, FixedWeights
 from clustertrader.signals.catalog import SIGNALS, make_signal
 from clustertrader.signals.cluster_risk import ClusterRisk
 from clustertrader.signals.cluster_signal import ClusterSignal
+from clustertrader.signals.min_variance import MinVariance
 from clustertrader.signals.schedules import PeriodEnds, Schedule
 from clustertrader.signals.selection import Bottom, Selection, Top
 from clustertrader.signals.signal import Decision, Signal, Step
@@ -18,6 +19,7 @@ __all__ = [
     "Decision",
     "EqualWeight",
     "FixedWeights",
+    "MinVariance",
     "PeriodEnds",
     "Schedule",
     "Selection",

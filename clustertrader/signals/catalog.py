@@ -8,7 +8,7 @@ from clustertrader.errors import InputError
 from clustertrader.market import Lookback
 from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.registry import Registry, whole_parameters
-from clustertrader.signals import basic, cluster_risk, selection, statarb
+from clustertrader.signals import basic, cluster_risk, min_variance, selection, statarb
 from clustertrader.signals.cluster_signal import ClusterSignal
 from clustertrader.signals.schedules import make_schedule
 from clustertrader.signals.signal import Signal
@@ -27,6 +27,7 @@ SIGNALS = Registry(
         "statarb-cartea": statarb.StatArbCartea,
         "statarb-steady": statarb.StatArbSteady,
         "cluster-risk": cluster_risk.ClusterRisk,
+        "min-variance": min_variance.MinVariance,
     },
 )
 

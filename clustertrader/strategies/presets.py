@@ -74,3 +74,10 @@ class ClusterRisk(Preset):
 
     signal_name = "cluster-risk"
     params = _parameters(signal_name)
+
+
+class MinVariance(Preset):
+    """See `signals.MinVariance`."""
+
+    signal_name = "min-variance"
+    params = _parameters(signal_name)
