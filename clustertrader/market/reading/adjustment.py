@@ -23,7 +23,7 @@ def adjusted_fields(grids: Grids, wanted: str) -> dict[str, np.ndarray]:
                 del fields[name]
                 if f"adjusted_{name}" not in given:
                     log.warning("%s: its %ss were left out: no plain close shows their adjustment.", grids.source, name)
-        if f"adjusted_{name}" in given:
+        if f"adjusted_{name}" in given and ("adjusted_close" in given or name == wanted):
             ours, theirs = fields.get(name), given[f"adjusted_{name}"]
             fields[name] = _by_stock(theirs, ours) if FIELDS[name].is_price else _by_stock(ours, theirs)
     if close is None:

@@ -97,9 +97,12 @@ def before_dividends(close: np.ndarray, given: dict[str, np.ndarray]) -> np.ndar
 
 def after_delisting(close: np.ndarray, given: dict[str, np.ndarray]) -> np.ndarray:
     """What holders got for a delisted stock becomes its final close, a session after its last one or later."""
-    if "delisting_return" not in given:
+    returns = given.get("delisting_return")
+    if returns is None and "return" in given:  # CRSP's newer files give it as a last return, without a price
+        returns = np.where(np.isnan(close) & (given["return"] != 0), given["return"], np.nan)
+    if returns is None:
         return close
-    close, returns = close.copy(), given["delisting_return"]
+    close = close.copy()
     last_rows = len(close) - 1 - np.argmax(close[::-1] > 0, axis=0)
     for row, stock in np.argwhere(returns >= -1):
         last = last_rows[stock]

@@ -30,9 +30,12 @@ def open_with_dates(source: Source, role: str, wanted: str, day: np.datetime64 |
         return (len(names) == 2 or "ticker" in found) and not has_dates
 
     def header_of(rows: Rows) -> Header | str:
-        top = [len(row) for row in rows].index(len(rows[len(rows) // 2]))  # titles are shorter
+        if day is None:
+            return find_header(rows, wanted, options)
+        full = [i for i, row in enumerate(rows[:_SAMPLE_ROWS]) if len(row) >= len(rows[len(rows) // 2])] or [0]
+        top = next((i for i in full if options.find_all(["date", "ticker"], rows[i]) and all(rows[i][:2])), full[0])
         names = rows[top]
-        if day is None or not is_undated(names, rows):
+        if not is_undated(names, rows[top:]):
             return find_header(rows, wanted, options)
         is_data = len(names) == 2 and names[0] and (NUMBER.fullmatch(names[1]) or names[1] == "inf")
         return Header([["ticker", wanted]], top) if is_data else Header([names], top + 1)

@@ -1,6 +1,8 @@
 """A folder of files, each with some of the stocks or some of the days."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,13 +39,15 @@ def read_folder(folder: str, paths: list[Path], role: str, wanted: str, options:
     check_limit(folder, len(paths), "files")
     check_limit(folder, sum(path.stat().st_size for path in paths), "bytes")
     parts: dict[Path, Grids] = {}
-    skipped: dict[Path, NoTableError] = {}
-    days = np.empty(0, "datetime64[D]")
+    skipped: dict[Path, InputError] = {}
+    stems, days = {stem(path) for path in paths}, np.empty(0, "datetime64[D]")
     tickers: set[str] = set()
     for path in paths:
         try:
             part = read_table(path, stem(path), role, wanted, options, day_in_name(stem(path)))
-        except NoTableError as error:
+        except InputError as error:
+            if not isinstance(error, NoTableError) and _subject(path) not in stems:
+                raise
             skipped[path] = error.with_traceback(None)  # which would keep its cells in memory
             continue
         if part.kind == "wide" and len(part.tickers) == 1:
@@ -52,22 +56,33 @@ def read_folder(folder: str, paths: list[Path], role: str, wanted: str, options:
         tickers.update(part.tickers)
         check_size(folder, days, len(tickers))
 
-    headers = {part.headers for part in parts.values()}
-    by_stem = {stem(path): part.headers for path, part in parts.items()}
-    mostly_wide = sum(part.kind == "wide" for part in parts.values()) > len(parts) / 2
-    strays = {}
-    for path, part in parts.items():
-        about = re.sub(r"[-_ .][^\W\d_]{3,}$", "", stem(path))  # AAPL_dividends is about AAPL
-        if by_stem.get(about, part.headers) != part.headers or (part.kind == "wide" and not mostly_wide):
-            strays[path] = f"{path} has other columns than the files beside it."
-    for path, cause in (strays | {path: str(error) for path, error in skipped.items()}).items():
-        if path in skipped and skipped[path].headers in headers:
-            raise skipped[path]
+    skipped |= {path: InputError(f"{path} has other columns than the files beside it.") for path in _strays(parts)}
+    kept = [part for path, part in parts.items() if path not in skipped]
+    unfit = [error for error in skipped.values() if isinstance(error, NoTableError) and error.headers]
+    usual, alike = {part.headers for part in kept}, Counter(error.headers for error in unfit)
+    for fault in unfit:
+        if fault.headers in usual or alike[fault.headers] > len(kept):
+            raise fault
+    for cause in skipped.values():
         log.warning("Skipped: %s", cause)
-    kept = [part for path, part in parts.items() if path not in strays]
-    dated = [error for error in skipped.values() if error.headers]
-    if any(sum(other.headers == error.headers for other in dated) > len(kept) for error in dated[:10]):
-        raise dated[0]
     if not kept:
         raise InputError(f"The folder {folder} holds no CSV, Parquet or Excel files of {role}.")
     return join(kept, folder, f"a folder of {len(kept)} files", wanted, options)
+
+
+def _subject(path: Path) -> str | None:
+    """AAPL, for AAPL_dividends.csv."""
+    found = re.fullmatch(r"(.+)[-_ .][^\W\d_]{3,}", stem(path))
+    return found[1] if found else None
+
+
+def _strays(parts: dict[Path, Grids]) -> Iterator[Path]:
+    """Files of prices that are notes on the others, such as alerts, trades or an account's value."""
+    headers = {stem(path): part.headers for path, part in parts.items()}
+    kinds = Counter(part.kind for part in parts.values())
+    usual = max(kinds, key=lambda kind: (kinds[kind], kind == "one instrument"), default="")
+    held = {ticker for part in parts.values() if part.kind == usual for ticker in part.tickers}
+    for path, part in parts.items():
+        repeats = part.kind == "wide" or (usual == "one instrument" and not held.isdisjoint(part.tickers))
+        if headers.get(_subject(path) or "", part.headers) != part.headers or (part.kind != usual and repeats):
+            yield path

@@ -37,6 +37,7 @@ _FLATTENED = [
 ]
 _TICKER = re.compile(r"[A-Z^]{1,5}([-.=][A-Z]+)?|\w*\d[\w.]*|[a-zA-Z]")
 _NUMBER = re.compile(r"(\W{0,3}|[A-Z]{3} |[A-Z]+\$|kr\W*|Fr\W*|Rs\W*)\d[\d\W]*([eE][-+]?\d+| \D+|[a-z円元]+)?|[iI]nf")
+_NOT_ALWAYS_TICKERS = ("code", "tic", "ric", "stock", "members", "constituents")
 _ROW_NUMBERS = ("", "index", "level0", "row", "no", "id")
 
 
@@ -139,8 +140,11 @@ def _are_tickers(found: dict[str, int], names: list[str], wanted: str, options: 
     """Whether headers such as OPEN, LOW or PRC stand among other tickers, or are no sign of one instrument."""
     plain = [plain_name(name) for name in names]
     telling = {role: column for role, column in found.items() if role in (*PRICES, wanted)}
-    if not telling:  # but "date,RET" or "date,Volume" is not the price of a stock
-        return sum(map(bool, names)) > len(found) or all(_TICKER.fullmatch(names[i]) for i in found.values())
+    if not telling:  # a column of volumes is no table of spreads, but an index may be called anything
+        is_index = wanted in PRICES and len(found) == 1
+        return (
+            is_index or sum(map(bool, names)) > len(found) or all(_TICKER.fullmatch(names[i]) for i in found.values())
+        )
     if telling.keys() & options.columns.keys() or any(
         plain[i] not in ALSO_TICKERS if role in PRICES else not _TICKER.fullmatch(names[i])
         for role, i in telling.items()
@@ -172,8 +176,8 @@ def _ticker_column(names: list[str], worded: list[int], dates_repeat: bool, opti
     named = options.find("ticker", names)
     if named is None:  # an unnamed level of a pandas index
         return next((i for i in worded if plain_name(names[i]) in ("", "level1")), None)
-    could_be_ticker = plain_name(names[named]) in ("code", "tic", "ric", "stock") and "ticker" not in options.columns
-    return None if could_be_ticker and not (dates_repeat or named in worded) else named
+    is_unsure = plain_name(names[named]) in _NOT_ALWAYS_TICKERS and "ticker" not in options.columns
+    return None if is_unsure and not (dates_repeat or named in worded) else named
 
 
 def _is_filler(table: Table, column: int, names: list[str]) -> bool:

@@ -49,11 +49,11 @@ _NAMES = {
     "risk_free": "rf riskfree",
 }
 COLUMN_NAMES = {role: names.split() for role, names in _NAMES.items()}
-_ADJUSTED = ["adj", "adjusted", "adjustment", "qfq", "hfq", "splitadjusted", "splitadj"]
+_ADJUSTED = ["adj", "adjusted", "qfq", "hfq", "splitadjusted", "splitadj"]
 for _role in ("close", "open", "high", "low", "volume"):
     COLUMN_NAMES[f"adjusted_{_role}"] = [
         spelling for word in _ADJUSTED for name in COLUMN_NAMES[_role] for spelling in (word + name, name + word)
-    ]
+    ] + [f"adjustment{_role}"]
 COLUMN_NAMES["adjusted_close"] += ["adjusted", "totalreturnindex", "totreturnindexgrossdvds"]
 PRICES = ["close", "open", "adjusted_close", "adjusted_open"]
 ALSO_TICKERS = ("open", "last", "price", "prc")

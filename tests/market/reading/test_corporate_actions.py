@@ -108,3 +108,8 @@ def test_a_stock_is_its_identifier():
     assert market.sectors.to_dict() == {"META": "a", "2": "b", "3": "c", "KEPT": "d", "5": "e"}
     np.testing.assert_array_equal(market.close[["META", "2", "3", "KEPT", "5"]], closes)
     assert ct.load_market(rows, columns={"ticker": "PERMNO"}).tickers.tolist() == list("12345")
+
+
+def test_a_last_return_without_a_price_is_the_delisting_return():
+    rows = pd.DataFrame({"DlyCalDt": DAYS[:3], "Ticker": "A", "DlyPrc": [10, 11, 0], "DlyRet": [0, 0.1, -0.5]})
+    assert ct.Market(rows).close["A"].tolist() == [10, 11, 5.5]

@@ -115,7 +115,8 @@ def test_sparse_rows_and_one_number_per_ticker(tmp_path):
         same(read_field(source, "borrow_bps", ReadOptions()), sparse)
     rates = {"10001": 25_000.0, "B": np.inf, "NA": 0.0}
     texts = [
-        f"{header}10001,25000\nB,inf\nNA,0\n" for header in ("", ",0\n", "ticker,borrow_bps\n", "Fees\nPapier,Satz\n")
+        f"{header}10001,25000\nB,inf\nNA,0\n"
+        for header in ("", ",0\n", "ticker,borrow_bps\n", "Fees\nPapier,Satz\n", "Desk,A\nticker,fee\n")
     ]
     files = [saved(tmp_path, text, f"{i}.csv") for i, text in enumerate(texts)]
     frame = pd.DataFrame({"ticker": list(rates), "spread_bps": 5, "borrow_bps": rates.values()})

@@ -155,3 +155,14 @@ def test_the_market_does_not_share_memory_with_the_frame():
     market = ct.Market(pd.DataFrame(values, DAYS, CLOSE.columns, copy=False))
     values[:] = 1
     same(market.close, CLOSE)
+
+
+def test_columns_that_only_sound_as_if_they_mattered():
+    index = CLOSE["NA"].rename("Total Return")
+    assert ct.Market(index).close["Total Return"].tolist() == index.tolist()
+    others = {"constituents": 500, "close_adjustment": 0.5, "adj_open": 1.0}
+    market = ct.Market(pd.DataFrame({"open": OPEN["NA"], "close": CLOSE["NA"]} | others))
+    assert (market.close["STOCK"].tolist(), market.open["STOCK"].tolist()) == (
+        CLOSE["NA"].tolist(),
+        OPEN["NA"].tolist(),
+    )

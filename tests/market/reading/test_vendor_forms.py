@@ -140,6 +140,9 @@ def test_files_by_period_and_strays(tmp_path, caplog):
         "NA-signals.csv": CLOSE["NA"].to_frame("close").assign(score=1).to_csv(),
         "account.csv": CLOSE.iloc[:, :2].set_axis(["Equity", "Cash"], axis=1).to_csv(),
         "log.csv": "date,ticker,side\n2023-01-05,NA,buy\n",
+        "holdings_2023-01-05.csv": "ticker,price\nNA,5.5\nCASH,1\n",
+        "trades.csv": "date,ticker,price\n2023-01-05,NA,5.5\n",
+        "NA.alerts.csv": "date,close\n2023-01-05,0\n",
         "empty.csv": "",
     }
     for name, content in strays.items():
