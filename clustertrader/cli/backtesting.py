@@ -1,5 +1,6 @@
 """The commands that run strategies over history."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,32 +9,44 @@ import click
 from clustertrader.cli import options
 
 if TYPE_CHECKING:
-    from clustertrader.reports.comparison import Comparison
+    from clustertrader.reports.display import Displayed
 
 RUN_FILES = ("returns.csv", "run.toml")
+benchmark_option = options.setting_options("benchmark")
+
+
+def _show(found: "Displayed", out: Path, report: bool) -> None:
+    """What a notebook would display."""
+    from clustertrader.cli.console import say, say_where, show_notes, show_table
+
+    page = found.overview()
+    say(page.title, bold=True)
+    say(page.subtitle)
+    for table in page.tables:
+        show_table(table)
+    say(*page.findings)
+    show_notes(page.notes)
+    say_where(out, report)
 
 
 @click.command()
 @click.argument("spec", required=False)
-@options.together(options.data_options, options.run_options, options.output_options())
+@options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
 def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     """Run one strategy beside the equal-weight benchmark."""
-    from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.reports.tables import describe_terms, metrics_table
+    from clustertrader.parallel import all_cores
+    from clustertrader.reports.tearsheet import sheet_worker
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.run import Run
 
     inputs = Inputs(given)
     spec = inputs.strategy(spec)
-    Run.of(spec, inputs.settings)  # a typing error should not wait for the data
-    result = runner.backtest(spec, inputs.market_for(out, report, RUN_FILES), **inputs.settings)
-    result.save(out, report=report)
-    say(result.title, bold=True)
-    say(describe_terms(result))
-    show_table(metrics_table(result))
-    show_notes(result.notes)
-    say_where(out, report)
+    run = Run.of(spec, inputs.settings)  # a typing error should not wait for the data
+    with sheet_worker() if report and (run.settings.jobs or all_cores()) > 1 else nullcontext():
+        result = runner.backtest(spec, inputs.market_for(out, report, RUN_FILES), **inputs.settings)
+        result.save(out, report=report)
+    _show(result, out, report)
 
 
 @click.command()
@@ -42,12 +55,14 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     options.data_options, options.end_option, options.account_options, options.target_options, options.jobs_option
 )
 @click.option("--to", type=options.PATH, help="Also save them as a CSV file.")
-def weights(spec: str | None, to: Path | None, **given: Any) -> None:
+@click.option("--explain", multiple=True, metavar="TICKER", help="Say why a stock is held, or is not. Repeatable.")
+def weights(spec: str | None, to: Path | None, explain: tuple[str, ...], **given: Any) -> None:
     """Show the target weights at the last close."""
     from clustertrader.cli.console import say, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
     from clustertrader.files import check_output_file, output_file, write_csv
     from clustertrader.reports.tables import formatted
+    from clustertrader.results.explanation import Explainer
     from clustertrader.results.notes import market_notes
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.run import Run
@@ -59,31 +74,24 @@ def weights(spec: str | None, to: Path | None, **given: Any) -> None:
     run = Run.of(spec, settings)
     if to:
         check_output_file(to, "weights", inputs.market.input_paths)
-    targets = runner.weights(spec, inputs.market, **settings)
-    table = targets.sort_values(ascending=False, kind="stable").reset_index(name="weight")
+    market, decider = runner.enter(run, inputs.market)
+    explainer = Explainer(market, decider.log, decider)
+    explanations = [str(explainer.explain(ticker)) for ticker in explain]
+    table = explainer.targets(0).reset_index()
     if to:
         with output_file(to, "weights", inputs.market.input_paths) as draft:
-            write_csv(table, draft)
-    say(f"Target weights at the close of {targets.name:%Y-%m-%d}", bold=True)
+            write_csv(table[["ticker", "weight"]], draft)
+    say(f"Target weights at the close of {market.dates[-1]:%Y-%m-%d}", bold=True)
+    if "score" in table:
+        say(f"Score: {explainer.score_name}.")
     show_table(formatted(table, digits=6))
+    say(*explanations)
     show_notes(market_notes(inputs.market, run.spec or ""))
-
-
-def _show_comparison(comparison: "Comparison", out: Path, report: bool) -> None:
-    from clustertrader.cli.console import say, say_where, show_notes, show_table
-    from clustertrader.reports.tables import describe_terms, summary_table
-
-    say(comparison.title, bold=True)
-    say(describe_terms(comparison.results[0]))
-    show_table(summary_table(comparison.ranking))
-    say(*comparison.findings)
-    show_notes(comparison.notes)
-    say_where(out, report)
 
 
 @click.command()
 @click.argument("specs", nargs=-1)
-@options.together(options.data_options, options.run_options, options.output_options())
+@options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
 @options.switch("controls", "Also run each signal on sectors, random clusters and one cluster.  [default: on]")
 @click.option("--seeds", type=int, help="How many seeds to try each clustering with.  [default: 5]")
 def compare(
@@ -98,7 +106,7 @@ def compare(
     study = inputs.study(controls=controls, seeds=seeds)
     comparison = runner.compare(strategies, inputs.market_for(out, report, RUN_FILES), **study, **inputs.settings)
     comparison.save(out, report=report)
-    _show_comparison(comparison, out, report)
+    _show(comparison, out, report)
 
 
 @click.command()
@@ -116,7 +124,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
         ["dynmsa-bottom", "statarb"], synthetic_market(seed=seed), seeds=3, seed=seed, jobs=jobs
     )
     comparison.save(out, report=report)
-    _show_comparison(comparison, out, report)
+    _show(comparison, out, report)
 
 
 @click.command()
@@ -131,9 +139,7 @@ def sweep(
 
     Each run is saved as it ends. Repeat the command to resume.
     """
-    from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.reports.tables import summary_table
     from clustertrader.runners import sweep as runner
 
     inputs = Inputs(given)
@@ -141,11 +147,7 @@ def sweep(
     market = inputs.market_for(out, report, RUN_FILES)
     found = runner.sweep(inputs.strategy(spec), market, **study, out=out, scheduler=scheduler, **inputs.settings)
     found.save(out, report=report)
-    say(found.title, bold=True)
-    show_table(summary_table(found.ranking.head(15)))
-    say(*found.verdicts)
-    show_notes(found.notes)
-    say_where(out, report)
+    _show(found, out, report)
 
 
 COMMANDS = [demo, backtest, compare, sweep, weights]

@@ -67,7 +67,7 @@ def _setting_option(field: dataclasses.Field[Any]) -> Decorator:
         about += f"  [default: {str(field.default).removesuffix('.0')}]"
     if get_origin(hint) is Literal:
         return click.option(f"--{name}", type=click.Choice(get_args(hint)), help=about)
-    kind = str if metavar in ("DATE", "SPEC") else _number_or_word
+    kind = str if metavar in ("DATE", "PATH", "SPEC") else _number_or_word
     multiple = isinstance(field.default, tuple)
     return click.option(f"--{name}", field.name, type=kind, metavar=metavar or "NUMBER", multiple=multiple, help=about)
 

@@ -52,12 +52,12 @@ def plain(values: Any, digits: int = 5) -> Any:
     return array.tolist() if array.dtype.kind in "iub" else [plain(str(value)) for value in array]
 
 
-def wrapped(name: object) -> str:
+def wrapped(name: object, width: int = NAME_WIDTH) -> str:
     """A name in lines short enough for a legend or an axis, broken between a SPEC's keys where it can be."""
     rows = [""]
     for word in re.split(r"(?<=[ ,:])", str(name)):
-        for piece in textwrap.wrap(word, NAME_WIDTH, drop_whitespace=False):
-            if len(rows[-1] + piece) > NAME_WIDTH:
+        for piece in textwrap.wrap(word, width, drop_whitespace=False):
+            if len(rows[-1] + piece) > width:
                 rows.append("")
             rows[-1] += piece
     return "<br>".join(map(plain, rows))
@@ -130,8 +130,10 @@ def lines(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: st
 
 
 def growth(returns: pd.DataFrame) -> Chart:
-    """Daily returns, compounded."""
-    return lines("Growth of 1", (1 + returns).cumprod(), "Date", "Equity, starting from 1")
+    """Daily returns, compounded. A series that starts late joins the first column where that then stands."""
+    started = returns.notna().cummax()
+    equity = (1 + returns.where(started, returns.iloc[:, 0], axis="index")).cumprod().where(started)
+    return lines("Growth of 1", equity, "Date", "Equity, starting from 1")
 
 
 def areas(title: str, frame: pd.DataFrame, y_title: str) -> Chart:
@@ -145,6 +147,16 @@ def bars(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: str
     """A group of bars for each row."""
     traces = [trace(name, frame.index, column, type="bar") for name, column in frame.items()]
     return chart(title, traces, x_title, y_title, xaxis={"type": "category"}, yaxis=_number_axis(style))
+
+
+def ranked_bars(title: str, shares: pd.Series, x_title: str, y_title: str) -> Chart:
+    """A bar for each row, from the top down, so that long names stay readable."""
+    names = [wrapped(name, NAME_WIDTH * 2 // 3) for name in shares.index]
+    colours = np.where(shares < 0, COLOURS[3], COLOURS[0]).tolist()
+    drawn = trace(shares.name, shares, [], type="bar", orientation="h", marker={"color": colours}) | {"y": names}
+    height = 90 + len(names) * (6 + 14 * (1 + max(name.count("<br>") for name in names)))
+    y_axis = {"type": "category", "autorange": "reversed", "dtick": 1, "ticksuffix": " "}
+    return chart(title, [drawn], x_title, y_title, height=height, xaxis=_number_axis("%"), yaxis=y_axis)
 
 
 def heatmap(

@@ -4,14 +4,15 @@ from os import PathLike
 
 from clustertrader.parallel import Workers, all_cores
 from clustertrader.reports import charts
-from clustertrader.reports.backtest_page import add_growth, add_holdings
+from clustertrader.reports.backtest_page import add_figures, add_growth
 from clustertrader.reports.display import Displayed
+from clustertrader.reports.holdings_sections import add_exposures
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
-from clustertrader.reports.tables import describe_terms, formatted, metrics_table, summary_table
+from clustertrader.reports.tables import BREAKEVEN_MEANING, describe_terms, formatted, run_label, summary_table
 from clustertrader.reports.tearsheet import Sheet
-from clustertrader.results.comparison import BENCHMARK, ComparisonResult
+from clustertrader.results.comparison import ComparisonResult
 
 
 def _sheet_name(position: int) -> str:
@@ -22,7 +23,7 @@ class Comparison(ComparisonResult, Displayed):
     """Several strategies beside the benchmark and their controls, with a verdict on each."""
 
     def overview(self) -> Page:
-        page = Page(self.title, describe_terms(self.results[0]), self.findings, self.notes)
+        page = comparison_opening(self)
         page.table(summary_table(self.ranking))
         return page
 
@@ -51,39 +52,41 @@ class Comparison(ComparisonResult, Displayed):
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
 
 
+def comparison_opening(comparison: ComparisonResult) -> Page:
+    terms = {result.name: describe_terms(result) for result in comparison.results}
+    each = ". ".join(f"{name}: {text}" for name, text in terms.items())
+    subtitle = each if len(set(terms.values())) > 1 else next(iter(terms.values()))
+    return Page(comparison.title, subtitle, comparison.findings, comparison.notes)
+
+
 def comparison_page(comparison: ComparisonResult) -> Page:
-    results = comparison.results
-    page = Page(comparison.title, describe_terms(results[0]), comparison.findings, comparison.notes)
+    page, results, summary = comparison_opening(comparison), comparison.results, comparison.summary
     page.links += [(f"Tear sheet of {result.name}", _sheet_name(position)) for position, result in enumerate(results)]
-    main = [*(result.name for result in results), BENCHMARK]
-    add_growth(page, comparison.returns[main])
+    main = summary["strategy"][summary["role"] != "control"].tolist()
+    add_growth(page, comparison.returns[main].rename(columns=run_label))
     page.section(
         "All runs",
-        "A control is the same signal on groups that learn nothing from returns: sectors, a random draw, or one "
-        "cluster. Break-even is the cost at which a neutral book's profit, or a long book's lead, is gone.",
+        "Ranked by net Sharpe ratio. A control, named in brackets, is the same signal on groups that learn nothing "
+        f"from returns. {BREAKEVEN_MEANING}",
     )
     page.table(summary_table(comparison.ranking))
-    if len(comparison.intervals):
-        page.section(
-            "Is the difference real?", "Net Sharpe ratio less the rival's, with a 95% block-bootstrap interval."
-        )
-        page.table(formatted(comparison.intervals, digits=2))
+    if len(intervals := comparison.intervals):
+        page.section("Is the difference real?", "Net Sharpe ratio less the rival's, with its 95% interval.")
+        page.table(formatted(intervals.assign(against=intervals["against"].map(run_label)), digits=2))
 
     page.section("Costs and seeds", "A result that moves with the seed is partly the seed's.")
-    shown = [charts.lines("Net Sharpe against cost", comparison.by_cost, "Cost, bp of traded value", "Sharpe ratio")]
+    by_cost = comparison.by_cost.rename(columns=run_label)
+    shown = [charts.lines("Net Sharpe against cost", by_cost, "All trading costs, bp of traded value", "Sharpe ratio")]
     if len(comparison.by_seed):
         seeds = comparison.by_seed.pivot(index="seed", columns="strategy", values="net_sharpe")
-        shown.append(
-            charts.bars("Net Sharpe by seed", seeds[[name for name in main if name in seeds]], "Seed", "Sharpe ratio")
-        )
+        shown.append(charts.bars("Net Sharpe by seed", seeds.filter(main), "Seed", "Sharpe ratio"))
     page.charts(*shown)
 
     by_year = comparison.by_year
     page.section("Results by year", "Net returns. The first and last years may be partial.")
-    page.charts(charts.bars("Net return by year", by_year[main], "Year", "Return", ".0%"))
-    page.table(formatted(by_year.T.rename_axis("strategy").reset_index(), percent=by_year.index))
+    page.charts(charts.bars("Net return by year", by_year[main].rename(columns=run_label), "Year", "Return", "%"))
+    page.table(formatted(by_year.T.rename(run_label).reset_index(names="strategy"), percent=by_year.index))
     for result in results:
-        page.section(f"{result.name}: figures")
-        page.table(metrics_table(result))
-        add_holdings(page, result, f"{result.name}: trading and holdings")
+        add_figures(page, result, f"{result.name}: figures")
+        add_exposures(page, result, prefix=f"{result.name}: ")
     return page

@@ -69,6 +69,10 @@ class Page:
     def all_charts(self) -> list[Chart]:
         return [chart for kind, charts in self.blocks if kind == "charts" for chart in charts]
 
+    @property
+    def tables(self) -> list[pd.DataFrame]:
+        return [pd.DataFrame(table["rows"], columns=table["names"]) for kind, table in self.blocks if kind == "table"]
+
     def _colour(self, chart: Chart) -> None:
         bare = [
             trace
@@ -92,10 +96,6 @@ class Page:
         return render("summary.html", page=self)
 
     def __repr__(self) -> str:
-        tables = [
-            pd.DataFrame(table["rows"], columns=table["names"]).to_string(index=False)
-            for kind, table in self.blocks
-            if kind == "table"
-        ]
+        tables = (table.to_string(index=False) for table in self.tables)
         notes = (f"Note: {note}" for note in self.notes)
         return "\n".join([self.title, self.subtitle, *self.findings, *tables, *notes])

@@ -29,21 +29,27 @@ class Result(RunResult, Displayed):
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `backtest` command writes."""
+        sheet = self.tearsheet().start() if report else None
         tables = {
             "returns": self.returns.reset_index(),
             "profit_by_stock": self.profit_by_stock.reset_index(),
             "suspect_prices": self.suspect_prices,
         }
+        for name in ("cluster_names", "factor_exposures"):
+            if (table := getattr(self, name)) is not None:
+                tables[name] = table.reset_index()
         with output_folder(folder, self.market, tables) as stage:
+            if self.labels is not None:
+                self.labels.to_parquet(stage / "labels.parquet")
             self.weights.to_parquet(stage / "weights.parquet", use_dictionary=False)
             write_parquet(
                 self.statement.trade_batches(), stage / "trades.parquet", repetitive=["date", "ticker", "kind"]
             )
             (stage / "metrics.json").write_text(json.dumps(self.metrics, indent=2, allow_nan=False), "utf-8")
             (stage / "run.toml").write_text(describe_run(self.market, self.settings, strategy=self.spec), "utf-8")
-            if report:
-                (stage / "tearsheet.html").write_text(Sheet.of(self, self.notes).html(), "utf-8")
+            if sheet:
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
+                (stage / "tearsheet.html").write_text(sheet(), "utf-8")
 
     def tearsheet(self, path: str | PathLike[str] | None = None) -> Sheet:
         """quantstats' tear sheet of the net returns. It displays in a notebook, and is written to `path` if given."""

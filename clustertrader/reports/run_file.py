@@ -53,6 +53,8 @@ def read_run_file(path: Path) -> RunFile:
         located = path.parent.absolute() / Path(str(run.data[key])).expanduser()
         if key != "index" or located.exists():  # an index may be a ticker
             run.data[key] = str(located)
+    if "benchmark" in run.settings and (located := path.parent.absolute() / str(run.settings["benchmark"])).is_file():
+        run.settings["benchmark"] = str(located)
     fields = run.data.get("fields", {})
     if not isinstance(fields, dict):
         raise InputError(f"{path} is not a usable run file: [data.fields] must be a table of names and files.")

@@ -5,12 +5,21 @@ from os import PathLike
 
 import pandas as pd
 
+from clustertrader.execution.terms import Terms
+from clustertrader.parameters import defaults_of
 from clustertrader.reports import charts
 from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
-from clustertrader.reports.tables import BREAKEVEN_MEANING, EQUAL_WEIGHT, edge_label, formatted, summary_table
+from clustertrader.reports.tables import (
+    BREAKEVEN_MEANING,
+    EQUAL_WEIGHT,
+    describe_settings,
+    edge_label,
+    formatted,
+    summary_table,
+)
 from clustertrader.results.sweep import SweepResult
 
 SHOWN_RUNS = 15
@@ -31,8 +40,10 @@ class Sweep(SweepResult, Displayed):
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
 
     def _opening(self) -> Page:
-        dates = self.returns.index
-        return Page(self.title, f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}", self.verdicts, self.notes)
+        best = self.settings[self.statistics["best"]]
+        terms = describe_settings(best, self.returns.index, self.risk_free)
+        varied = any(run[name] != best[name] for run in self.settings.values() for name in defaults_of(Terms))
+        return Page(self.title, f"The best run: {terms}" if varied else terms, self.verdicts, self.notes)
 
     def overview(self) -> Page:
         page = self._opening()

@@ -1,12 +1,13 @@
 """Results as tables of text, for the terminal and the pages alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
 from clustertrader.results.comparison import BENCHMARK
+from clustertrader.results.instrument import instrument_label
 from clustertrader.results.performance import Performance
-from clustertrader.results.ranking import hurdle
 
 NET, GROSS, EQUAL_WEIGHT = "Net", "Gross", "Equal weight"
 SERIES = {"net": NET, "gross": GROSS, "benchmark": EQUAL_WEIGHT}
@@ -29,41 +30,45 @@ LABELS = {
 }
 
 
+def _series_labels(result: Performance) -> dict[str, str]:
+    instrument = result.instrument
+    return SERIES | ({} if instrument is None else {str(instrument.name): instrument_label(instrument)})
+
+
 def labelled_returns(result: Performance) -> pd.DataFrame:
     """`result.returns` under the names that pages use."""
-    return result.returns.rename(columns=SERIES)
+    return result.returns.rename(columns=_series_labels(result))
 
 
 def labelled_figures(result: Performance) -> dict[str, dict[str, float]]:
     """The figures of each column of `labelled_returns`."""
-    return {label: result.figures[key] for key, label in SERIES.items()}
+    labels = _series_labels(result)
+    return {label: result.figures[key if key in SERIES else "instrument"] for key, label in labels.items()}
 
 
 def metrics_table(result: Performance) -> pd.DataFrame:
-    figures = result.figures
-    rows = [
-        [label, *(style.format(figures[column][key]) for column in ("net", "gross", "benchmark"))]
-        for key, (label, style) in LABELS.items()
-    ]
-    turnover = f"{figures['turnover_per_day']:.2%}"
-    rows.append(["Turnover per day", turnover, turnover, f"{figures['benchmark_turnover_per_day']:.2%}"])
-    rows.append(
-        [
-            f"Break-even cost: {BREAKEVEN_LABELS[hurdle(result.is_long)].lower()}",
-            f"{figures['breakeven_bps']:.1f} bp",
-            "",
-            "",
-        ]
-    )
-    return pd.DataFrame(rows, columns=["", "Net", "Gross", "Equal-weight benchmark"])
+    figures, columns = result.figures, labelled_figures(result)
+    rows = {label: [style.format(column[key]) for column in columns.values()] for key, (label, style) in LABELS.items()}
+    if "instrument" in figures:
+        name, net = figures["instrument"]["name"], figures["instrument"]["net"]
+        rows |= {f"Beta to {name}": [f"{net['beta']:.2f}"], f"Alpha to {name}": [f"{net['alpha']:.2%}"]}
+    rows["Turnover per day"] = [f"{figures[f'{book}turnover_per_day']:.2%}" for book in ("", "", "benchmark_")]
+    meaning = BREAKEVEN_LABELS[figures["breakeven_against"]].lower()
+    rows[f"Break-even cost: {meaning}"] = [f"{figures['breakeven_bps']:.1f} bp"]
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=list(columns))
+    return table.fillna("").reset_index(names="")
 
 
 def describe_terms(result: Performance) -> str:
-    settings, dates = result.settings, result.returns.index
+    return describe_settings(result.settings, result.returns.index, result.risk_free)
+
+
+def describe_settings(settings: Mapping[str, Any], dates: pd.Index, risk_free: float) -> str:
+    """The period, the fills, the costs, and the rate that Sharpe ratios are measured over."""
     costs = "the venue's costs" if settings["cost_bps"] is None else f"{settings['cost_bps']:.3g} bp a trade"
     return (
         f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, {settings['fill']} fills, {costs}, "
-        f"{settings['borrow_bps']:g} bp a year on shorts"
+        f"{settings['borrow_bps']:g} bp a year on shorts, risk-free rate {risk_free:.2%} a year"
     )
 
 
@@ -113,4 +118,4 @@ def formatted(table: pd.DataFrame, percent: Iterable[object] = (), digits: int =
         else:
             shown[name] = column.astype(object)
     text = pd.DataFrame(shown).astype(object).fillna("").astype(str)
-    return text.rename(columns=lambda name: str(name).replace("_", " ").capitalize())
+    return text.rename(columns=lambda name: str(name)[:1].upper() + str(name)[1:].replace("_", " "))

@@ -9,13 +9,14 @@ import pandas as pd
 
 from clustertrader.results import metrics
 from clustertrader.results.inference import Interval, sharpe_difference
+from clustertrader.results.instrument import instrument_label
 from clustertrader.results.ranking import hurdle, ranks
 from clustertrader.results.result import RunResult
 from clustertrader.results.run_summary import RunSummary, summary_row
 
 BENCHMARK = "benchmark"
 COSTS_BPS = (0, 1, 2, 3, 5, 7.5, 10, 15, 20, 30)
-MIN_SESSIONS = 60  # a bootstrap of fewer gives intervals that are too narrow
+MIN_SESSIONS = 60  # fewer give intervals that are too narrow
 
 
 @dataclass
@@ -30,10 +31,12 @@ class Entry:
 
     @cached_property
     def differences(self) -> dict[str, Interval]:
-        """In yearly net Sharpe ratio, from the benchmark and from the best control."""
+        """In yearly net Sharpe ratio, from the benchmark, the instrument and the best control."""
         if len(self.result.returns) < MIN_SESSIONS:
             return {}
         rivals = {self.benchmark_name: self.result.returns["benchmark"]}
+        if (instrument := self.result.instrument) is not None and instrument.count() >= MIN_SESSIONS:
+            rivals[instrument_label(instrument)] = instrument
         if self.controls:
             best = max(self.controls, key=lambda name: self.controls[name].row["net_sharpe"])
             rivals[best] = self.controls[best].returns
@@ -48,9 +51,7 @@ class Entry:
         if not self.differences:
             sentences.append(f"With under {MIN_SESSIONS} sessions it is not distinguishable from anything else.")
         for name, gap in self.differences.items():
-            rival = f"its best control, {name}" if name in self.controls else "the equal-weight benchmark"
-            own_terms = " on its own terms" if name == self.benchmark_name != BENCHMARK else ""
-            sentences.append(f"It is {standing(gap)} {rival}{own_terms} ({_describe(gap)}).")
+            sentences.append(f"It is {standing(gap)} {self._describe_rival(name)} ({_describe(gap)}).")
         if self.seeds:
             ratios = [outcome.row["net_sharpe"] for outcome in self.seeds.values()]
             sentences.append(
@@ -58,13 +59,18 @@ class Entry:
             )
         return " ".join(sentences)
 
+    def _describe_rival(self, name: str) -> str:
+        if name == self.benchmark_name:
+            return "the equal-weight benchmark" + ("" if name == BENCHMARK else " on its own terms")
+        return f"its best control, {name}" if name in self.controls else name
+
 
 def lead_over(result: RunResult, rival: pd.Series) -> Interval:
-    """The result's yearly net Sharpe ratio less that of the daily returns `rival`, over the result's sessions."""
-    own, (risk_free, periods) = result.returns["net"], result.rates
-    rate = metrics.daily_rate(risk_free, periods)
-    gap = sharpe_difference(own.to_numpy() - rate, rival.reindex(own.index, fill_value=0.0).to_numpy() - rate)
-    return Interval(*np.multiply(gap, periods**0.5).tolist())
+    """The result's yearly net Sharpe ratio less that of the daily returns `rival`, over the sessions of both."""
+    own = result.returns["net"]
+    rival = rival.reindex(own.index, fill_value=0.0).dropna()
+    gap = sharpe_difference(result.excess(own[rival.index]).to_numpy(), result.excess(rival).to_numpy())
+    return Interval(*np.multiply(gap, result.sessions_per_year**0.5).tolist())
 
 
 def _describe(gap: Interval) -> str:
@@ -147,7 +153,7 @@ class ComparisonResult:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each strategy, then each control, then each benchmark; `role` says which.
+        """A row for each strategy, each control, each benchmark and the instrument; `role` says which.
 
         `rank` is by net Sharpe ratio. `breakeven_against` is what `breakeven_bps` is measured over.
         """
@@ -156,11 +162,11 @@ class ComparisonResult:
         rows = [run.row | {"role": role, "breakeven_against": hurdle(run.is_long)} for run, role in runs]
         for name, result in self._benchmarks.items():
             daily = result.benchmark_statement.daily
-            net, gross = (
-                metrics.performance(daily[side].to_numpy(), daily["net"].to_numpy(), *result.rates)
-                for side in ("net", "gross")
-            )
+            net, gross = result.measure(daily["net"]), result.measure(daily["gross"])
             rows.append(summary_row(name, net, gross, daily["traded"].mean()) | {"role": BENCHMARK})
+        if (instrument := self._longest.instrument) is not None:
+            held = self._longest.measure(instrument.dropna())
+            rows.append(summary_row(instrument_label(instrument), held, held, 0.0) | {"role": "instrument"})
         table = pd.DataFrame(rows)
         return table.assign(rank=ranks(table["net_sharpe"], table["bankrupt"]))
 
@@ -175,12 +181,17 @@ class ComparisonResult:
         columns = [result.returns["net"].rename(result.name) for result in self.results]
         columns += [control.returns for entry in self.entries for control in entry.controls.values()]
         columns += [result.benchmark_statement.daily["net"].rename(name) for name, result in self._benchmarks.items()]
-        return pd.concat(columns, axis=1, sort=True).fillna(0.0)
+        table, instrument = pd.concat(columns, axis=1, sort=True).fillna(0.0), self._longest.instrument
+        return table if instrument is None else table.join(instrument.rename(instrument_label(instrument)))
+
+    @property
+    def _longest(self) -> RunResult:
+        return max(self.results, key=lambda result: len(result.returns))
 
     @property
     def by_year(self) -> pd.DataFrame:
         """Net return in each calendar year, or the part of it that the run covers."""
-        return ((1 + self.returns).groupby(self.returns.index.year).prod() - 1).rename_axis("year")
+        return ((1 + self.returns).groupby(self.returns.index.year).prod(min_count=1) - 1).rename_axis("year")
 
     @property
     def by_cost(self) -> pd.DataFrame:
@@ -189,8 +200,9 @@ class ComparisonResult:
         accounts += [(name, result.benchmark_statement, result) for name, result in self._benchmarks.items()]
         table = {}
         for name, account, result in accounts:
-            gross, borrow, traded = account.daily[["gross", "borrow", "traded"]].to_numpy().T
-            table[name] = [metrics.sharpe(gross - borrow - bps / 1e4 * traded, *result.rates) for bps in COSTS_BPS]
+            daily, year = account.daily, result.sessions_per_year
+            free, traded = result.excess(daily["gross"] - daily["borrow"]).to_numpy(), daily["traded"].to_numpy()
+            table[name] = [metrics.sharpe(free - bps / 1e4 * traded, year) for bps in COSTS_BPS]
         return pd.DataFrame(table, pd.Index(COSTS_BPS, name="cost_bps"))
 
     @property

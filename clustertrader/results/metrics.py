@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from clustertrader.results.inference import sharpes
 
 MAX_BREAKEVEN_BPS = 10_000.0
 
 
 def daily_rate(yearly: float, periods: int) -> float:
     return float((1 + yearly) ** (1 / periods) - 1)
+
+
+def yearly_rate(daily: ArrayLike, periods: int) -> float:
+    """The constant rate that compounds as `daily` does."""
+    return float(np.expm1(np.log1p(daily).mean() * periods).round(12))
 
 
 def _ratio(top: float, bottom: float) -> float:
@@ -19,8 +27,9 @@ def _deviation(returns: np.ndarray) -> float:
     return float(returns.std(ddof=1)) if len(returns) > 1 else 0.0
 
 
-def sharpe(returns: np.ndarray, risk_free: float = 0.0, periods: int = 252) -> float:
-    return _ratio(returns.mean() - daily_rate(risk_free, periods), _deviation(returns)) * periods**0.5
+def sharpe(excess: np.ndarray, periods: int) -> float:
+    """Yearly, from daily returns over cash's."""
+    return float(sharpes(excess)) * periods**0.5
 
 
 def is_long(weights: Sequence[np.ndarray]) -> bool:
@@ -34,25 +43,24 @@ def drawdowns(returns: np.ndarray) -> np.ndarray:
     return wealth / np.maximum(np.maximum.accumulate(wealth), 1) - 1
 
 
-def performance(returns: np.ndarray, benchmark: np.ndarray, risk_free: float, periods: int) -> dict[str, float]:
-    """Yearly figures. A ratio whose denominator is zero is reported as zero."""
-    rate = daily_rate(risk_free, periods)
-    excess = returns - rate
+def performance(returns: np.ndarray, benchmark: np.ndarray, cash: np.ndarray, periods: int) -> dict[str, float]:
+    """Yearly figures from three series of daily returns. A ratio whose denominator is zero is reported as zero."""
+    excess, benchmark_excess = returns - cash, benchmark - cash
     wealth = float(np.prod(1 + returns))
     downside = float(np.sqrt(np.mean(np.minimum(excess, 0) ** 2)))
-    own, other = returns - returns.mean(), benchmark - benchmark.mean()
+    own, other = excess - excess.mean(), benchmark_excess - benchmark_excess.mean()
     beta = _ratio(own @ other, other @ other)
     return {
         "total_return": wealth - 1,
         "cagr": float(np.expm1(min(np.log(wealth) * periods / len(returns), 700))) if wealth > 0 else -1.0,
         "volatility": _deviation(returns) * periods**0.5,
-        "sharpe": sharpe(returns, risk_free, periods),
+        "sharpe": sharpe(excess, periods),
         "sortino": _ratio(excess.mean(), downside) * periods**0.5,
         "max_drawdown": float(drawdowns(returns).min()),
         "downside_volatility": downside * periods**0.5,
         "beta": beta,
         "r_squared": _ratio(beta * (own @ other), own @ own),
-        "alpha": float(excess.mean() - beta * (benchmark.mean() - rate)) * periods,
+        "alpha": float(excess.mean() - beta * benchmark_excess.mean()) * periods,
     }
 
 

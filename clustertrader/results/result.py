@@ -1,7 +1,7 @@
 """The outcome of a run: the only input to reports."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,13 @@ import pandas as pd
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_dates, to_days
 from clustertrader.market.checks import suspect_prices
+from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results import metrics
+from clustertrader.results.attribution import attribution
+from clustertrader.results.explanation import Explainer, Explanation
+from clustertrader.results.factor_exposures import factor_exposures
+from clustertrader.results.instrument import Instrument, instrument_notes
 from clustertrader.results.notes import (
     bankruptcy_notes,
     decision_notes,
@@ -39,6 +44,8 @@ class RunResult(Performance):
         decisions: DecisionLog,
         settings: dict[str, Any],
         spec: str | None = None,
+        decider: Decider | None = None,
+        instrument: Instrument | None = None,
     ) -> None:
         super().__init__(
             name=name,
@@ -48,7 +55,9 @@ class RunResult(Performance):
             is_long=metrics.is_long(decisions.weights),
             sessions_per_year=market.sessions_per_year,
             synthetic=market.synthetic,
+            instrument=None if instrument is None else instrument.returns(to_dates(statement.days)),
         )
+        self.explainer = Explainer(market, decisions, decider)
         self.market, self.decisions, self.spec = market, decisions, spec
 
     @cached_property
@@ -70,6 +79,74 @@ class RunResult(Performance):
     @property
     def profit_by_stock(self) -> pd.DataFrame:
         return self.statement.profit_by_stock
+
+    @property
+    def holdings(self) -> pd.DataFrame:
+        """By ticker, at the last close, largest first: `shares`, `price`, `value`, `weight` and the last `target`.
+
+        Before them come the stock's `name`, `sector` and `cluster`, where those are known.
+        """
+        last = self.statement.journal.sessions[-1]
+        values = last.shares * last.marks
+        weights = {"weight": values / (abs(last.equity) or 1), "target": self.decisions.weights[-1]}
+        table = self.explainer.about_stocks(-1).assign(shares=last.shares, price=last.marks, value=values, **weights)
+        return table[last.shares != 0].sort_values("value", key=abs, ascending=False, kind="stable")
+
+    @cached_property
+    def labels(self) -> pd.DataFrame | None:
+        """The clusters that it traded on, by decision date and ticker; None for a strategy without clusters.
+
+        They are numbered from 1, and each keeps its number from date to date. A stock without one has NaN.
+        """
+        return self.explainer.clusters.labels if self.explainer.clusters else None
+
+    @property
+    def cluster_names(self) -> pd.Series | None:
+        """For each number in `labels`, its main sectors and most lasting members."""
+        return self.explainer.clusters.names if self.explainer.clusters else None
+
+    def explain(self, ticker: str, date: object = None) -> Explanation:
+        """A stock's cluster and mates, its score and rank, and its weight after each step.
+
+        Parameters
+        ----------
+        ticker
+            Any of the market's, held or not.
+        date
+            The last decision on or before it is explained. By default, the run's last.
+
+        Examples
+        --------
+        >>> import clustertrader as ct
+        >>> result = ct.backtest("statarb:engine=sectors", ct.synthetic_market(20, 1))
+        >>> result.explain("SYN0001", "2000-06-30").mates
+        ['SYN0009', 'SYN0017']
+        """
+        return self.explainer.explain(ticker, date)
+
+    def attribution(self, by: Literal["side", "sector", "cluster", "stock"] = "side") -> pd.DataFrame:
+        """Profit in money, a row per group: `gross`, `fees`, `borrow` and `net`, which sums to the account's gain.
+
+        Interest on cash, if any, has a row of its own.
+
+        Examples
+        --------
+        >>> import clustertrader as ct
+        >>> ct.backtest("contrarian", ct.synthetic_market(20, 1)).attribution("side").index.tolist()
+        ['long', 'short']
+        """
+        return attribution(by, self.statement, self.market.sectors, self.explainer.clusters)
+
+    @cached_property
+    def factor_exposures(self) -> pd.DataFrame | None:
+        """A row for yearly `alpha` and for each factor, with its `loading`, Newey-West `standard_error` and `t`.
+
+        They are of net returns over cash's. None without `factors=`, or if those cover under 60 of the sessions.
+        """
+        if self.market.factors is None:
+            return None
+        factors = self.market.factors.drop(columns="RF")
+        return factor_exposures(self.excess(self.returns["net"]), factors, self.sessions_per_year)
 
     @cached_property
     def risk_forecast(self) -> RiskForecast:
@@ -98,14 +175,15 @@ class RunResult(Performance):
 
     @cached_property
     def notes(self) -> list[str]:
-        """What a reader must know before trusting the figures."""
+        """What a reader must know before trusting the figures, gravest first."""
         return [
-            *market_notes(self.market, self.spec or "", self.settings["fill"]),
             *bankruptcy_notes(self.statement),
-            survivorship(self.coverage),
-            *decision_notes(self.decisions, self.market.tickers),
-            *order_notes(self.statement),
+            *market_notes(self.market, self.spec or "", self.settings["fill"]),
             *suspect_price_notes(self.suspect_prices),
+            survivorship(self.coverage),
+            *order_notes(self.statement),
+            *instrument_notes(self.instrument),
+            *decision_notes(self.decisions, self.market.tickers),
         ]
 
     @cached_property
@@ -122,6 +200,7 @@ class RunResult(Performance):
                 "dropped": journal.dropped_orders,
                 "unfilled_value": journal.unfilled_value,
             },
+            "factor_exposures": {} if self.factor_exposures is None else self.factor_exposures.to_dict("index"),
             "member_coverage": self.coverage or {},
             "survivorship": survivorship(self.coverage),
             "left_out_of_clustering": self.market.tickers[sorted(self.decisions.stale)].tolist(),

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import some
+from clustertrader.execution.terms import Terms
 from clustertrader.market import Market
-from clustertrader.results import inference
+from clustertrader.parameters import defaults_of
+from clustertrader.results import inference, metrics
 from clustertrader.results.ranking import hurdle, ranks
 from clustertrader.results.run_summary import RunSummary
 
@@ -27,7 +29,8 @@ class SweepResult:
     failures: dict[str, str]
     resumed: int
     run_file: dict[str, Any]
-    market_notes: list[str]
+    settings: dict[str, dict[str, Any]]
+    """Each run's."""
 
     def __repr__(self) -> str:
         return "\n".join(self.verdicts)
@@ -111,6 +114,11 @@ class SweepResult:
         }
 
     @property
+    def risk_free(self) -> float:
+        """The best run's yearly risk-free rate."""
+        return metrics.yearly_rate(self.outcomes[self.statistics["best"]].cash_rate, self.market.sessions_per_year)
+
+    @property
     def verdicts(self) -> list[str]:
         found = self.statistics
         sentences = [
@@ -137,15 +145,18 @@ class SweepResult:
 
     @property
     def notes(self) -> list[str]:
-        notes = list(self.market_notes)
+        """Those of the best run, under its name unless they hold for all; then the sweep's own."""
+        best = self.statistics["best"]
+        notes = [
+            note if all(note in run.notes for run in self.outcomes.values()) else f"{best}: {note}"
+            for note in self.outcomes[best].notes
+        ]
         if self.failures:
             listed = some([f"{name} ({cause})" for name, cause in self.failures.items()], 5)
             notes.append(f"{len(self.failures)} of {len(self.points)} runs failed: {listed}.")
         if self.resumed:
             notes.append(f"{self.resumed} runs were already saved, and were not run again.")
-        unchosen = [
-            key for key in next(iter(self.points.values())) if key in ("cost_bps", "borrow_bps", "fill", "seed")
-        ]
+        unchosen = [key for key in next(iter(self.points.values())) if key in (*defaults_of(Terms), "seed")]
         if unchosen:
             notes.append(
                 f"The grid varies {', '.join(unchosen)}, which skill cannot choose: the best run is flattered."

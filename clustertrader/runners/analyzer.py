@@ -75,7 +75,8 @@ class ResultAnalyzer(bt.Analyzer):
         plain = replace(Run.benchmark(settings).settings, start=settings.start, end=settings.end)
         experiment = Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
         benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
-        self._result = Result(name, experiment.market, statement, benchmark, log, described, spec)
+        decider = None if keeper else strategy.decider
+        self._result = Result(name, experiment.market, statement, benchmark, log, described, spec, decider)
         if self.p.out is not None:
             self._result.save(self.p.out)
 

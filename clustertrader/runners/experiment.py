@@ -16,6 +16,7 @@ from clustertrader.parallel import Workers, one_thread
 from clustertrader.portfolio.decider import Decider
 from clustertrader.progress import progress_bar
 from clustertrader.reports.result import Result
+from clustertrader.results.instrument import Instrument
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.results.statement import Statement
 from clustertrader.runners.event_loop import simulate
@@ -43,6 +44,7 @@ class Experiment:
                 f"Too little history: the first decision falls on the last date, {to_text(market.days[-1])}, "
                 "which leaves no return to measure."
             )
+        self.instrument = None if shared.benchmark is None else Instrument.read(shared.benchmark, market)
         self.fits: Fits = {}
         self._benchmarks: list[tuple[Settings, Statement]] = []
 
@@ -71,19 +73,27 @@ class Experiment:
     def summary(self, run: Run) -> RunSummary:
         return RunSummary.of(self.result(run))
 
+    def feasible(self, settings: Settings) -> Settings:
+        without_opens = settings.fill == "next-open" and self.market.open_values is None
+        return replace(settings, fill="next-close") if without_opens else settings
+
     def result(self, run: Run) -> Result:
-        settings = run.settings
-        if settings.fill == "next-open" and self.market.open_values is None:
-            settings = replace(settings, fill="next-close")
-        decider = self.decider(run)
+        settings, decider = self.feasible(run.settings), self.decider(run)
         benchmark = self.benchmark(settings)  # first, so that the strategy reuses its memory
         statement = Statement(self._trade(decider, settings), self.market.tickers)
-        return Result(run.name, self.market, statement, benchmark, decider.log, self.describe(settings), run.spec)
+        described = self.describe(settings)
+        return Result(
+            run.name, self.market, statement, benchmark, decider.log, described, run.spec, decider, self.instrument
+        )
 
     def describe(self, settings: Settings) -> dict[str, Any]:
         """The settings with the period as it came out."""
         start, end = (to_text(day) for day in self.market.days[[self.first_row, -1]])
-        return stored_settings(settings) | {"start": start, "end": end}
+        return stored_settings(settings) | {
+            "start": start,
+            "end": end,
+            "benchmark": self.instrument and self.instrument.source,
+        }
 
     def benchmark(self, settings: Settings) -> Statement:
         run = Run.benchmark(settings)

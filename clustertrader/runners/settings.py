@@ -8,7 +8,7 @@ from clustertrader.execution.terms import Terms
 from clustertrader.parameters import Count, defaults_of, setting
 from clustertrader.portfolio.options import TargetOptions
 
-SHARED_SETTINGS = ("start", "end", "jobs")
+SHARED_SETTINGS = ("start", "end", "benchmark", "jobs")
 """Runs that are compared have these in common. Any other setting may also be a key in a SPEC."""
 
 
@@ -18,6 +18,7 @@ class Settings(TargetOptions, Terms):
 
     start: Any | None = setting(None, "The first decision date. Earlier rows are history.", "DATE")
     end: Any | None = setting(None, "The last date.", "DATE")
+    benchmark: Any | None = setting(None, "Prices of one instrument, or a ticker, to show beside equal weight.", "PATH")
     broker: Literal["panel", "backtrader"] = setting("panel", "backtrader's own is slower, and an independent check.")
     jobs: Count | None = setting(None, "Worker processes. By default all cores, for long work.")
 

@@ -13,7 +13,6 @@ from clustertrader.market import Market
 from clustertrader.parallel import Workers
 from clustertrader.progress import with_progress
 from clustertrader.reports.sweep import Sweep
-from clustertrader.results.notes import market_notes, survivorship
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.dask_workers import dask_workers
 from clustertrader.runners.experiment import Experiment
@@ -88,9 +87,8 @@ def sweep(
     }
     stored = spec if isinstance(spec, str) else Run.of(spec, {}).spec
     run_file = {"strategy": stored, "study": study, "settings": experiment.describe(shared)}
-    period = experiment.market.rows(experiment.first_row, len(experiment.market.days))
-    notes = [*market_notes(market, runs[0].spec or "", shared.fill), survivorship(period.coverage())]
-    return Sweep(run_name(spec, {}), market, points, outcomes, failures, resumed, run_file, notes)
+    used = {run.name: experiment.describe(experiment.feasible(run.settings)) for run in runs}
+    return Sweep(run_name(spec, {}), market, points, outcomes, failures, resumed, run_file, used)
 
 
 def _axis(key: str, values: Sequence[Any]) -> list[Any]:

@@ -48,7 +48,7 @@ class SweepStore:
             self._ground,
             run.name,
             run.spec or UNSAVED,
-            stored_settings(run.settings) | {"start": None, "end": None, "jobs": None},
+            stored_settings(run.settings) | {"start": None, "end": None, "benchmark": None, "jobs": None},
         )
         if UNSAVED in repr(identity):
             return f"{uuid4().hex[:24]}.json"

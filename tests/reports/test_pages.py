@@ -16,7 +16,7 @@ def test_backtest_page_and_tear_sheet(browser, market, tmp_path):
     result.name += MARKUP
     result.save(tmp_path)
 
-    text, page = visit(browser, tmp_path / "report.html", charts=7)
+    text, page = visit(browser, tmp_path / "report.html", charts=9)
     assert f"Acme {MARKUP}" in text
     assert f"Oil {MARKUP}" in page.locator(".legendtext").all_text_contents()
     assert (tmp_path / page.locator("p a").get_attribute("href")).exists()
@@ -26,7 +26,7 @@ def test_backtest_page_and_tear_sheet(browser, market, tmp_path):
 def test_compare_page_opens_with_the_verdict(browser, market, tmp_path):
     comparison = ct.compare(["statarb"], market, seeds=2)
     comparison.save(tmp_path)
-    assert comparison.verdicts[0] in visit(browser, tmp_path / "report.html", charts=10)[0][:1000]
+    assert comparison.verdicts[0] in visit(browser, tmp_path / "report.html", charts=9)[0][:1000]
 
 
 def test_sweep_page(browser, market, tmp_path):

@@ -11,12 +11,12 @@ from clustertrader.market.reading.options import ReadOptions, Source
 from clustertrader.market.reading.prices import read_prices
 
 
-def read_index(source: Source, options: ReadOptions) -> pd.Series:
+def read_index(source: Source, options: ReadOptions, role: str = "index") -> pd.Series:
     if isinstance(source, str) and not Path(source).expanduser().exists():
-        raise InputError(f"The index '{source}' is neither a ticker in the prices nor a file.")
-    levels = read_prices(source, options, "index").close
+        raise InputError(f"The {role} '{source}' is neither a ticker in the prices nor a file.")
+    levels = read_prices(source, options, role).close
     if levels.shape[1] != 1:
-        raise InputError(f"The index must be one series of prices, but {levels.shape[1]} were found.")
+        raise InputError(f"The {role} must be one series of prices, but {levels.shape[1]} were found.")
     return levels.iloc[:, 0]
 
 

@@ -63,7 +63,7 @@ def draw_charts(returns: pd.DataFrame, cash: pd.Series, periods: int) -> dict[st
 
     net, benchmark = returns[NET], returns[EQUAL_WEIGHT]
     own = returns.drop(columns=EQUAL_WEIGHT).squeeze(axis="columns")
-    monthly = (1 + returns).groupby(returns.index.to_period("M")).prod() - 1
+    monthly = (1 + returns[[NET, EQUAL_WEIGHT]]).groupby(returns.index.to_period("M")).prod() - 1
     half_year, opened = (periods + 1) // 2, with_opening_day(net)
     tall: dict[str, Any] = {"figsize": (8, 4), "ylabel": "", "show": False, "subtitle": False}
     low = tall | {"figsize": (8, 3)}
@@ -71,17 +71,17 @@ def draw_charts(returns: pd.DataFrame, cash: pd.Series, periods: int) -> dict[st
 
     figures = {
         "returns": _dated(plots.returns(own, benchmark, **tall)),
-        "vol_returns": _dated(plots.returns(own, benchmark, match_volatility=True, **tall)),
+        "vol_returns": _dated(plots.returns(net, benchmark, match_volatility=True, **tall)),
         "eoy_returns": _label_years(plots.yearly_returns(own, benchmark, **tall), returns.index.year.unique()),
     }
     if len(monthly) >= MIN_MONTHS and monthly.std().min() > 1e-9:
-        figures["monthly_dist"] = plots.histogram(own, benchmark, **tall)
+        figures["monthly_dist"] = plots.histogram(net, benchmark, **tall)
         _in_percent(figures["monthly_dist"], "x")
     if len(returns) > half_year + 20:
         beta = plots.rolling_beta(net, benchmark, window1=half_year, window2=periods, **low)
         figures |= {
             "rolling_beta": _dated(_blank_warm_up(beta, (half_year, periods)), percent=False),
-            "rolling_vol": _dated(plots.rolling_volatility(own, benchmark, **rolling)),
+            "rolling_vol": _dated(plots.rolling_volatility(net, benchmark, **rolling)),
             "rolling_sharpe": _dated(plots.rolling_sharpe((net - cash).rename(NET), **rolling), percent=False),
             "rolling_sortino": _dated(plots.rolling_sortino((net - cash).rename(NET), **rolling), percent=False),
         }

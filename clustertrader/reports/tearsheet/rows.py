@@ -39,7 +39,7 @@ def _corrections(returns: pd.Series, benchmark: pd.Series, figures: dict[str, fl
     if returns.name == EQUAL_WEIGHT:
         cells |= {"R^2": "-", "Information Ratio": "-"}
     else:
-        information = sharpe((returns - benchmark).to_numpy(), periods=periods)
+        information = sharpe((returns - benchmark[returns.index]).to_numpy(), periods)
         cells |= {"Alpha": f"{figures['alpha']:.2%}", "Information Ratio": f"{information:.2f}"}
     falls = _drawdown_periods(returns)
     if len(falls):
@@ -60,16 +60,12 @@ def _corrections(returns: pd.Series, benchmark: pd.Series, figures: dict[str, fl
     return cells
 
 
-def metric_rows(
-    returns: pd.DataFrame, figures: dict[str, dict[str, float]], risk_free: float, periods: int
-) -> pd.DataFrame:
-    """quantstats' metrics, a column for each of `returns`. A row without a label separates two groups."""
+def _quantstats_rows(returns: pd.Series, benchmark: pd.Series, risk_free: float, periods: int) -> pd.DataFrame:
     import quantstats
 
-    others = returns.drop(columns=EQUAL_WEIGHT)
     table = quantstats.reports.metrics(
-        others.squeeze(axis="columns"),
-        returns[EQUAL_WEIGHT],
+        returns,
+        benchmark[returns.index],
         rf=risk_free,
         display=False,
         mode="full",
@@ -80,17 +76,33 @@ def metric_rows(
         match_dates=False,  # it would drop leading zero returns, and change the Sharpe ratio
         strategy_title=NET,
         benchmark_title=EQUAL_WEIGHT,
-    )[2:].astype(str)
+    )
+    return table.drop(["Start Period", "End Period"]).astype(str)
+
+
+def metric_rows(
+    returns: pd.DataFrame, figures: dict[str, dict[str, float]], risk_free: float, periods: int
+) -> pd.DataFrame:
+    """quantstats' metrics, a column for each of `returns`. A row without a label separates two groups."""
+    benchmark = returns[EQUAL_WEIGHT]
+    pairs = [_quantstats_rows(returns[name].dropna(), benchmark, risk_free, periods) for name in returns.columns[1:]]
+    table = pairs[0].set_axis([EQUAL_WEIGHT, NET], axis="columns")
+    for name, pair in zip(returns.columns[2:], pairs[1:], strict=True):
+        table[name] = pair[NET][pair.index != ""].reindex(table.index, fill_value="")
     for name, column in returns.items():
-        for label, cell in _corrections(column, returns[EQUAL_WEIGHT], figures[str(name)], periods).items():
+        for label, cell in _corrections(column.dropna(), benchmark, figures[str(name)], periods).items():
             table.loc[table.index == label, name] = cell
     table = table[(table.index == "") | ~table.isin(["-", "", "%"]).all(axis=1)]
     return table.rename({"CAGR\ufe6a": "CAGR", "Information Ratio": "Information Ratio (ann.)"})
 
 
 def year_rows(returns: pd.DataFrame) -> pd.DataFrame:
-    years = (1 + returns).groupby(returns.index.year).prod() - 1
-    return years.map("{:.2%}".format).assign(Won=np.where(years[NET] > years[EQUAL_WEIGHT], "+", "-"))
+    years = (1 + returns).groupby(returns.index.year).prod(min_count=1) - 1
+    return (
+        years.map("{:.2%}".format, na_action="ignore")
+        .fillna("-")
+        .assign(Won=np.where(years[NET] > years[EQUAL_WEIGHT], "+", "-"))
+    )
 
 
 def drawdown_rows(returns: pd.Series) -> pd.DataFrame:

@@ -1,21 +1,43 @@
 """A result's tear sheet, as a page and inside a notebook."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from html import escape
+from importlib import import_module
 from importlib.metadata import version
 from typing import Self
 
 import pandas as pd
 
+from clustertrader.parallel import side_process
 from clustertrader.reports.page import render
 from clustertrader.reports.tables import EQUAL_WEIGHT, NET, labelled_figures, labelled_returns
 from clustertrader.reports.tearsheet.figures import draw_charts, quantstats_style
 from clustertrader.reports.tearsheet.rows import drawdown_rows, metric_rows, year_rows
-from clustertrader.results import metrics
 from clustertrader.results.performance import Performance
 
 MIN_SESSIONS = 5
+_WORKER: ContextVar[Executor | None] = ContextVar("worker", default=None)
+
+
+def _load_quantstats() -> None:
+    import_module("quantstats")
+
+
+@contextmanager
+def sheet_worker() -> Iterator[None]:
+    """Load quantstats in another process, where `Sheet.start` then draws. Loading takes as long as drawing."""
+    with side_process() as worker:
+        worker.submit(_load_quantstats)
+        token = _WORKER.set(worker)
+        try:
+            yield
+        finally:
+            _WORKER.reset(token)
 
 
 @dataclass(repr=False)
@@ -35,9 +57,10 @@ class Sheet:
     @classmethod
     def of(cls, result: Performance, notes: list[str]) -> Self:
         returns = labelled_returns(result).drop(columns="Gross")
+        returns = returns.loc[:, returns.columns.isin([NET, EQUAL_WEIGHT]) | (returns.count() >= MIN_SESSIONS)]
         returns = returns[[EQUAL_WEIGHT, *returns.columns.drop(EQUAL_WEIGHT)]]
-        cash = pd.Series(metrics.daily_rate(*result.rates), returns.index)
-        return cls(result.title, notes, returns, labelled_figures(result), cash, *result.rates)
+        cash, figures = result.cash_returns[returns.index], labelled_figures(result)
+        return cls(result.title, notes, returns, figures, cash, result.risk_free, result.sessions_per_year)
 
     def html(self) -> str:
         """The whole page."""
@@ -52,6 +75,11 @@ class Sheet:
                     "drawdowns": drawdown_rows(self.returns[NET]),
                 }
         return render("tearsheet.html", sheet=self, obstacle=obstacle, version=version("quantstats"), **parts)
+
+    def start(self) -> Callable[[], str]:
+        """Begin `html` in the `sheet_worker`, if there is one. Call the result for the page."""
+        worker = _WORKER.get()
+        return self.html if worker is None else worker.submit(self.html).result
 
     def __repr__(self) -> str:
         return f"<Tear sheet of {self.title}>"

@@ -1,0 +1,151 @@
+"""The parts of a backtest's page that say what it held, why, and what made the money."""
+
+import numpy as np
+import pandas as pd
+
+from clustertrader.market.calendar import month_of, to_dates
+from clustertrader.reports import charts
+from clustertrader.reports.page import Page
+from clustertrader.reports.tables import formatted
+from clustertrader.results.attribution import INTEREST
+from clustertrader.results.result import RunResult
+
+SHOWN_CLUSTERS = 8
+SHOWN_EXTREMES = 10
+EXPLAINED_CELLS = 40_000  # stocks times decisions, which bounds what the page's search adds to its size
+MONEY = {"gross": "Gross profit", "fees": "Trading costs", "borrow": "Borrow", "net": "Net profit"}
+
+
+def add_exposures(page: Page, result: RunResult, prefix: str = "") -> None:
+    """`prefix` starts each title, on a page of several results."""
+    page.section(
+        f"{prefix}Trading and exposure",
+        "Turnover is buys plus sells over equity. Exposures are sampled about once a week.",
+    )
+    sessions = result.statement.journal.sessions[1 :: 5 if len(result.returns) > 50 else 1]
+    sessions = [session for session in sessions if session.equity > 0] or sessions
+    held = np.array([session.shares * session.marks / (session.equity or 1) for session in sessions])
+    days = np.array([session.day for session in sessions])
+    dates, has_shorts = to_dates(days), held.min() < 0
+
+    traded = result.statement.daily["traded"]
+    turnover = traded.groupby(traded.index.to_period("M")).transform("mean").to_frame("Turnover")
+    sides = pd.DataFrame({"Long": held.clip(min=0).sum(axis=1), "Short": held.clip(max=0).sum(axis=1)}, dates)
+    from_zero = {"rangemode": "tozero"}
+    shown = [
+        charts.lines("Turnover, each month's mean", turnover, "Date", "Share of equity a day", "%", yaxis=from_zero),
+        charts.lines(
+            "Exposure", sides if has_shorts else sides[["Long"]], "Date", "Share of equity", "%", yaxis=from_zero
+        ),
+    ]
+    if result.market.sectors is not None:
+        by_sector = pd.DataFrame(held.T, columns=dates).groupby(result.market.sectors.to_numpy()).sum().T
+        shown.append(
+            charts.lines("Net exposure by sector", by_sector, "Date", "Share of equity", "%")
+            if has_shorts
+            else charts.areas("Exposure by sector", by_sector, "Share of equity")
+        )
+    if clusters := result.explainer.clusters:
+        numbers, sizes = clusters.of_holdings(days), np.abs(held)
+        totals = np.bincount(numbers.ravel(), sizes.ravel())
+        largest = [number for number in np.argsort(-totals)[:SHOWN_CLUSTERS] if totals[number] > 0]
+        groups = {clusters.titles[number]: (sizes * (numbers == number)).sum(axis=1) for number in largest}
+        if (others := (sizes * ~np.isin(numbers, largest)).sum(axis=1)).any():
+            groups["Other clusters"] = others
+        if groups:
+            shown.append(charts.areas("Gross exposure by cluster", pd.DataFrame(groups, dates), "Share of equity"))
+    page.charts(*(chart._replace(title=prefix + chart.title) for chart in shown))
+
+
+def add_attribution(page: Page, result: RunResult) -> None:
+    capital = result.statement.journal.opening_equity
+    page.section(
+        "What made the money",
+        f"In the currency of the prices, from a starting capital of {capital:,.0f}. Each table adds up to the "
+        "account's gain. A stock's profit counts for the cluster that it was then held for.",
+    )
+    page.table(money_table(result.attribution("side"), capital), sortable=False)
+    known = {"sector": result.market.sectors is not None, "cluster": result.explainer.clusters, "stock": True}
+    for by in (by for by, present in known.items() if present):
+        table = _extremes(result.attribution(by), by)
+        if len(table):
+            shares = table["net"].rename("Net profit") / capital
+            page.charts(charts.ranked_bars(f"Profit by {by}", shares, "Share of starting capital", by.capitalize()))
+            shown = money_table(table, capital)
+            if by == "stock" and result.market.names is not None and (result.market.names != "").any():
+                shown.insert(1, "Name", result.market.names.reindex(shown["Stock"]).fillna("").to_numpy())
+            page.table(shown)
+
+
+def _extremes(table: pd.DataFrame, by: str) -> pd.DataFrame:
+    """The best and the worst rows, with the others summed between them."""
+    middle = table.index.drop(INTEREST, errors="ignore")[SHOWN_EXTREMES:-SHOWN_EXTREMES]
+    if len(middle) < 2:
+        return table
+    others = table.loc[middle].sum().to_frame(f"{len(middle):,} other {by}s").T
+    return pd.concat([table[:SHOWN_EXTREMES], others, table[SHOWN_EXTREMES + len(middle) :]]).rename_axis(by)
+
+
+def money_table(table: pd.DataFrame, capital: float) -> pd.DataFrame:
+    """An attribution, with its total."""
+    table = pd.concat([table, table.sum().to_frame("Total").T]).rename_axis(table.index.name)
+    shown = table.rename(columns=MONEY).assign(share_of_capital=table["net"] / capital)
+    return formatted(shown.reset_index(), percent=["share_of_capital"], digits=0)
+
+
+def add_holdings(page: Page, result: RunResult) -> None:
+    holdings, equity = result.holdings, result.equity
+    page.section(
+        f"Holdings on {equity.index[-1]:%Y-%m-%d}",
+        f"{len(holdings):,} stocks and {result.cash.iloc[-1]:,.0f} in cash make {equity.iloc[-1]:,.0f} of equity, in "
+        "the currency of the prices. Weights are shares of equity; the target is the last decision's.",
+    )
+    if len(holdings):
+        table = formatted(holdings.reset_index(), digits=2)
+        for name in ("weight", "target"):
+            table[name.capitalize()] = holdings[name].map("{:.2%}".format).to_numpy()
+        page.table(table)
+
+
+def explained_decisions(days: list[int], stocks: int) -> np.ndarray:
+    """Positions of the decisions that fit the page: all, or else the last of evenly spaced months up to the end."""
+    most = max(EXPLAINED_CELLS // stocks, 1)
+    if len(days) <= min(most, 100):
+        return np.arange(len(days))
+    month_ends = np.flatnonzero(np.diff(month_of(np.array(days)), append=-(10**6)))
+    return month_ends[:: -int(np.ceil(len(month_ends) / most))][::-1]
+
+
+def add_explanations(page: Page, result: RunResult) -> None:
+    explainer, market, days = result.explainer, result.market, result.decisions.days
+    positions, decisions, numbers = explained_decisions(days, len(market.tickers)), [], set()
+    for position in positions:
+        reasons, weights = explainer.reasons(position), explainer.weights(position)
+        listed = (reasons["eligible"] | weights.any(axis=1)).to_numpy()
+        reasons = reasons[listed].dropna(axis="columns", how="all").astype(float)
+        numbers.update(reasons.get("cluster", pd.Series()).dropna().astype(int))
+        decisions.append(
+            {
+                "date": f"{to_dates(days)[position]:%Y-%m-%d}",
+                "stocks": np.flatnonzero(listed).tolist(),
+                "weights": [[step, _packed(100 * column[listed])] for step, column in weights.items()],
+                **{str(name): _packed(column) for name, column in reasons.items()},
+            }
+        )
+    sample = f" This page has {len(positions)} of the {len(days):,} decisions; `result.explain` has them all."
+    page.section("Why is it held?", "Find a stock, and pick a decision." + sample * (len(positions) < len(days)))
+    largest = int(np.abs(result.decisions.weights[-1]).argmax())
+    data = {
+        "tickers": market.tickers.tolist(),
+        "names": [""] * len(market.tickers) if market.names is None else market.names.tolist(),
+        "first": market.tickers[largest],
+        "scoreName": explainer.score_name,
+        "clusters": {int(number): explainer.clusters.titles[number] for number in numbers if explainer.clusters},
+        "decisions": decisions[::-1],
+    }
+    page.widget("explain.html", data)
+
+
+def _packed(values: pd.Series) -> str:
+    """Four digits of each, between commas; nothing for NaN."""
+    return ",".join("" if value != value else f"{value:.{4 if value % 1 else 9}g}" for value in values.tolist())
