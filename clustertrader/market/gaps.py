@@ -1,0 +1,72 @@
+"""Prices across days without one: holidays of a stock's own exchange, halts and missing bars."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+SHORT_GAP = 7
+"""Sessions. No exchange's holiday is longer, so a gap up to this long says nothing about the stock."""
+_BLOCK_CELLS = 50_000  # so that working copies stay in the processor's cache
+
+
+def latest(values: np.ndarray, rows: np.ndarray | int, columns: np.ndarray) -> np.ndarray:
+    """For each cell, the last known value in its row or the `SHORT_GAP` rows before it; else NaN.
+
+    >>> latest(np.array([[5.0], [np.nan], [7.0]]), np.array([-1, 1, 2]), np.zeros(3, int)).tolist()
+    [nan, 5.0, 7.0]
+    """
+    found, rows = np.full(len(columns), np.nan), np.broadcast_to(rows, len(columns))
+    wanted = np.arange(len(columns))
+    for back in range(SHORT_GAP + 1):
+        wanted = wanted[rows[wanted] >= back]
+        if not len(wanted):
+            break
+        found[wanted] = values[rows[wanted] - back, columns[wanted]]
+        wanted = wanted[np.isnan(found[wanted])]
+    return found
+
+
+def with_previous(close: np.ndarray, quoted: np.ndarray | None = None) -> Iterator[tuple[slice, np.ndarray]]:
+    """Blocks of rows from the second on, each with the closes before them.
+
+    Short gaps are bridged wherever there is a price in `quoted`, by default `close` itself.
+    """
+    quoted = close if quoted is None else quoted
+    step = max(1, _BLOCK_CELLS // max(1, close.shape[1]))
+    for start in range(1, len(close), step):
+        block = slice(start, min(start + step, len(close)))
+        previous = close[start - 1 : block.stop - 1]
+        resumes = np.isnan(previous) & (quoted[block] > 0)
+        if resumes.any():
+            rows, columns = cells(resumes)
+            previous = previous.copy()
+            previous[rows, columns] = latest(close, rows + start - 1, columns)
+        yield block, previous
+
+
+def cells(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the True cells. `np.nonzero` takes ten times as long."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
+def runs_of(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The column, first row and length of each unbroken run of True down the columns."""
+    edges = np.diff(flags.astype("int8"), axis=0, prepend=np.int8(0), append=np.int8(0)).T
+    columns, starts = cells(edges > 0)
+    return columns, starts, cells(edges < 0)[1] - starts
+
+
+def carried(values: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """A copy in which each gap repeats the value before it. `first` replaces the first row.
+
+    >>> carried(np.array([[np.nan], [2.0], [np.nan], [np.nan]]), np.array([1.0])).ravel().tolist()
+    [1.0, 2.0, 2.0, 2.0]
+    """
+    filled = values.copy()
+    filled[0] = first
+    rows, columns = cells(np.isnan(filled[1:]))
+    order = np.argsort(columns, kind="stable")
+    rows, columns = rows[order], columns[order]
+    begins = (np.diff(rows, prepend=-2) != 1) | (np.diff(columns, prepend=-1) != 0)
+    filled[rows + 1, columns] = filled[rows[begins][begins.cumsum() - 1], columns]
+    return filled
