@@ -1,0 +1,1 @@
+"""Rules that set bad prices aside. Each reads a session and earlier ones only."""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from math import log
-from typing import Literal
 
 import numpy as np
 
+from clustertrader.market.findings import Outcome
 from clustertrader.market.gaps import SHORT_GAP, cells, latest, with_previous
 
 HOLD = 3
@@ -34,8 +34,8 @@ class Doubt:
     column: int
     before: float
     rows: list[int] = field(default_factory=list)
-    outcome: Literal["undone", "stood", "split", "open"] = "open"
-    """It stays open if the data ends first, or the stock has no price for long."""
+    outcome: Outcome = "unconfirmed"
+    """It stays unconfirmed if the data ends first, or the stock has no price for long."""
     end: int = 0
     """The row that settled it."""
     ratio: float | None = None
