@@ -53,7 +53,7 @@ def check(to: Path | None, **given: Any) -> None:
     warnings = [remark for remark in remarks if remark.levelno > logging.INFO]
     others = [remark for remark in remarks if remark.levelno <= logging.INFO]
     show_notes(remark.getMessage() for remark in warnings + others[-SHOWN:])
-    suspects = checks.suspect_prices(market)
+    suspects = checks.suspect_prices(market).drop(columns="settled")
     is_split = suspects["kind"] == "unadjusted split"
     for title, table in (
         ("Gaps", checks.gaps(market)),
@@ -65,7 +65,7 @@ def check(to: Path | None, **given: Any) -> None:
             table = table.sort_values("move", key=lambda move: (1 + move).combine(1 / (1 + move), max), ascending=False)
         say(f"{title}: {len(table) or 'none'}" + f", the largest {SHOWN} shown" * (len(table) > SHOWN), bold=True)
         if len(table):
-            show_table(formatted(table.head(SHOWN), percent=["move"]), text_columns=table.shape[1] - 1)
+            show_table(formatted(table.head(SHOWN), percent=["move"]), text_columns=3 if "move" in table else 2)
     if to:
         say(f"Saved the closes in {to}.")
 

@@ -13,7 +13,7 @@ from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.reports.run_file import PATH_KEYS, RunFile, read_run_file
 from clustertrader.specs import parse_pairs
 
-DATA_KEYS = (*PATH_KEYS, "fields", "calendar", *defaults_of(ReadOptions))
+DATA_KEYS = (*PATH_KEYS, "fields", "calendar", "top", "screen", *defaults_of(ReadOptions))
 
 
 def _field_files(pairs: tuple[str, ...]) -> dict[str, str]:

@@ -40,6 +40,8 @@ data_options = together(
     click.option("--field", "fields", multiple=True, metavar="NAME=PATH", help="A table of dates by stocks."),
     click.option("--index", metavar="TICKER|PATH", help="The market index, which is not traded."),
     click.option("--calendar", metavar="CODE", help="The exchange, such as XNYS. Inferred by default."),
+    click.option("--top", type=int, metavar="N", help="Trade only the N most traded stocks, by the past alone."),
+    switch("screen", "Set bad prices aside, and bridge holidays.  [default: on]"),
     click.option("--columns", multiple=True, metavar="ROLE=NAME,..", help="Name columns, as in close=Kurs,date=Tag."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates like 01/02/24."),
     click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234."),

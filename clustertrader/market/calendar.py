@@ -15,8 +15,11 @@ Period = Callable[[int], int]
 
 EPOCH_ORDINAL = 719_163  # Python's and backtrader's number for 1970-01-01
 WEEKDAYS = "weekdays"
+PLAIN_WEEKS = {WEEKDAYS: "1111100", "24/7": "1111111", "sunday-thursday": "1111001"}
+"""Calendars without holidays or hours, and their days from Monday on. A bar is final when its day is over in UTC."""
 # Tried in this order when the calendar is inferred. Any other can be named.
 LIKELY = ("XNYS", "XTKS", "XLON", "XETR", "XPAR", "XTSE", "XHKG", "XASX", "XSWX", "XSTO", "XSHG", "XBOM", "BVMF")
+LIKELY_ON_WEEKENDS = ("24/7", "sunday-thursday", "XSAU", "XTAE")
 _LONGEST_HOLIDAY = 10
 
 
@@ -53,37 +56,44 @@ def month_number(day: int) -> int:
 
 
 def check_calendar(name: str) -> None:
-    if name != WEEKDAYS:
+    if name not in PLAIN_WEEKS:
         import exchange_calendars
 
         if name not in exchange_calendars.get_calendar_names():
-            raise InputError(f"Unknown calendar '{name}'. Use '{WEEKDAYS}' or a code such as XNYS, XTKS or XLON.")
+            raise InputError(
+                f"Unknown calendar '{name}'. Use a code such as XNYS, XTKS or XLON, or {', '.join(PLAIN_WEEKS)}."
+            )
+
+
+def _plain_schedule(start: pd.Timestamp, end: pd.Timestamp, week: str) -> pd.DataFrame:
+    dates = pd.date_range(start, end)
+    dates = dates[np.is_busday(dates.to_numpy("datetime64[D]"), week)]
+    midnights = dates.tz_localize("UTC")
+    return pd.DataFrame({"open": midnights, "close": midnights + pd.Timedelta(days=1)}, to_days(dates))
 
 
 @cache
 def _schedule(name: str, decade: int) -> pd.DataFrame:
     """Opening and closing times by day, from two years before a decade to one after it."""
     start, end = pd.Timestamp(decade * 10 - 2, 1, 1), pd.Timestamp(decade * 10 + 10, 12, 31)
-    weekdays = pd.date_range(start, end, tz="UTC")
-    weekdays = weekdays[weekdays.day_of_week < 5]
-    # With no exchange to go by, a day's bar is finished when the day is over in UTC.
-    schedule = pd.DataFrame({"open": weekdays, "close": weekdays + pd.Timedelta(days=1)})
-    schedule.index = to_days(weekdays.tz_localize(None))
-    if name == WEEKDAYS:
-        return schedule
+    if name in PLAIN_WEEKS:
+        return _plain_schedule(start, end, PLAIN_WEEKS[name])
     import exchange_calendars
 
     try:
-        known = exchange_calendars.get_calendar(name, start=start, end=end).schedule
+        exchange = exchange_calendars.get_calendar(name, start=start, end=end)
     except ValueError:  # its holidays are not recorded for all these years
-        kind = exchange_calendars.get_calendar(name)
-        start, end = max(start, kind.bound_min() or start), min(end, kind.bound_max() or end)
-        if start >= end:
-            return schedule
-        known = exchange_calendars.get_calendar(name, start=start, end=end).schedule
-    outside = (schedule.index < to_day(start)) | (schedule.index > to_day(end))
-    times = {name: pd.DatetimeIndex(known[name]).tz_convert(weekdays.tz) for name in schedule}
-    return pd.concat([schedule[outside], pd.DataFrame(times, to_days(known.index))]).sort_index()
+        exchange = exchange_calendars.get_calendar(name)
+        first, last = max(start, exchange.bound_min() or start), min(end, exchange.bound_max() or end)
+        if first < last:
+            exchange = exchange_calendars.get_calendar(name, start=first, end=last)
+    plain = _plain_schedule(start, end, exchange.weekmask)
+    times = {column: pd.DatetimeIndex(exchange.schedule[column]).tz_convert(plain["open"].dt.tz) for column in plain}
+    known = pd.DataFrame(times, to_days(exchange.schedule.index))
+    unrecorded = (plain.index < to_day(exchange.bound_min() or start)) | (
+        plain.index > to_day(exchange.bound_max() or end)
+    )
+    return pd.concat([plain[unrecorded], known]).sort_index()
 
 
 def schedule_around(name: str, day: int) -> pd.DataFrame:
@@ -91,11 +101,15 @@ def schedule_around(name: str, day: int) -> pd.DataFrame:
     return _schedule(name, (1970 + int(month_of(day)) // 12) // 10)
 
 
+def _has_weekends(days: np.ndarray) -> bool:
+    return not np.is_busday(days[-30:].astype("datetime64[D]")).all()
+
+
 def infer_calendar(days: np.ndarray) -> str:
     """The calendar that best explains the last year of sessions."""
     recent = days[days > days[-1] - 366]
     best, fewest = WEEKDAYS, np.inf
-    for name in (WEEKDAYS, *LIKELY):
+    for name in (*LIKELY_ON_WEEKENDS * _has_weekends(recent), WEEKDAYS, *LIKELY):
         sessions = schedule_around(name, days[-1]).loc[recent[0] : recent[-1]].index
         misses = len(np.setxor1d(sessions, recent, assume_unique=True))
         if misses < fewest:
@@ -105,13 +119,34 @@ def infer_calendar(days: np.ndarray) -> str:
     return best
 
 
+def calendar_notes(days: np.ndarray, calendar: str | None) -> list[str]:
+    """What has to be assumed about the sessions after `days`, where no exchange's calendar tells."""
+    name = calendar or infer_calendar(days)
+    assumed = "every day of its usual week is taken for a session, whose bar is final at midnight UTC"
+    if name in PLAIN_WEEKS:
+        recent = days[days > days[-1] - 366]
+        holidays = len(schedule_around(name, days[-1]).loc[recent[0] : recent[-1]]) - len(recent)
+        if calendar is None and holidays > 2:
+            return [f"No known calendar has this market's holidays, so {assumed}. Name its exchange with `calendar=`."]
+        return []
+    import exchange_calendars
+
+    last = exchange_calendars.get_calendar(name).bound_max()
+    if last is None or days[-1] + _LONGEST_HOLIDAY <= to_day(last):
+        return []
+    return [
+        f"The holidays of {name} are known only to the end of {last.year}. After that, {assumed}. "
+        "Upgrade the package exchange-calendars."
+    ]
+
+
 def ends_period(period: Period, days: np.ndarray, calendar: str | None) -> bool:
     """Whether the last of `days` is its period's last session, by the exchange's calendar."""
     day = int(days[-1])
     if period(day + _LONGEST_HOLIDAY) == period(day):
         return False
     next_weekday = int(to_days(np.busday_offset(np.datetime64(day + 1, "D"), 0, roll="forward")))
-    if calendar is None and period(next_weekday) != period(day):
+    if calendar is None and not _has_weekends(days) and period(next_weekday) != period(day):
         return True
     sessions = schedule_around(calendar or infer_calendar(days), day).index
     return period(int(sessions[sessions > day][0])) != period(day)

@@ -13,6 +13,7 @@ from clustertrader.market import calendar as calendars
 from clustertrader.market.bars import BarPanel
 from clustertrader.market.membership import Membership
 from clustertrader.market.timeline import Timeline
+from clustertrader.market.universe import MostTraded
 
 
 class MarketData:
@@ -34,6 +35,33 @@ class MarketData:
         self.sector_codes = None if about is None else pd.factorize(about["sector"], sort=True)[0]
         self.members = None if spans is None else Membership(spans, self.tickers)
         self._factor_rows = None if factors is None else (calendars.to_days(factors.index), factors.to_numpy())
+        self.most_traded: MostTraded | None = None
+
+    def _keep_most_traded(self, most_traded: MostTraded) -> None:
+        """Drop the stocks that are never in the universe, so that a run's time and memory follow its size."""
+        most_traded.review(self.bars, self.members)
+        kept = most_traded.narrow()
+        if not len(kept):
+            raise InputError("`top=` ranks stocks by traded value, but none has any.")
+        if self.members is not None:
+            self.members = self.members.narrowed(kept, self.days, self.bars.quotes)
+        self.bars = self.bars.along(self.tickers[kept])
+        self.tickers = self.bars.tickers
+        if self.sectors is not None and self.names is not None:
+            self.sectors, self.names = self.sectors.iloc[kept], self.names.iloc[kept]
+            self.sector_codes = pd.factorize(self.sectors, sort=True)[0]
+
+    @property
+    def top(self) -> int | None:
+        return None if self.most_traded is None else self.most_traded.size
+
+    def universe_on(self, day: int) -> np.ndarray | None:
+        """The columns of the stocks that are index members and among the most traded; None for all."""
+        columns = None if self.most_traded is None else self.most_traded.on(day)
+        if self.members is None:
+            return columns
+        members = self.members.on(day)
+        return np.flatnonzero(members) if columns is None else columns[members[columns]]
 
     def with_bars(self, bars: BarPanel) -> Self:
         """The same stocks with other bars."""
@@ -75,6 +103,7 @@ class MarketData:
 
     @property
     def close_values(self) -> np.ndarray:
+        """The closes that are believed, sessions by stocks."""
         return self.bars.close
 
     @property
@@ -83,8 +112,8 @@ class MarketData:
 
     @property
     def close(self) -> pd.DataFrame:
-        """Dates by tickers: a copy."""
-        return pd.DataFrame(self.close_values, self.dates, self.tickers, copy=True)
+        """Dates by tickers: a copy of the closes as they were read, bad ones included."""
+        return pd.DataFrame(self.bars.quotes, self.dates, self.tickers, copy=True)
 
     @property
     def open(self) -> pd.DataFrame | None:
@@ -135,18 +164,21 @@ class MarketData:
 
     def coverage(self) -> dict[str, float] | None:
         """By year, the share of index members that have prices; None without a membership table."""
-        return None if self.members is None else self.members.coverage(self.days, self.close_values)
+        return None if self.members is None else self.members.coverage(self.days, self.bars.quotes)
 
     def digest(self) -> str:
         """Changes whenever anything that a backtest reads does."""
         bars, names = self.bars, sorted(self.bars.fields)
         sectors = None if self.sectors is None else self.sectors.tolist()
         about = self.tickers.tolist(), sectors, self.calendar, self.sessions.later[:1].tolist(), names
-        digest = hashlib.sha256(repr(about).encode())
+        universes = self.most_traded and [chosen.tolist() for chosen in self.most_traded.chosen]
+        screening = bars.screening and [finding for finding in bars.findings if finding.outcome == "split"]
+        digest = hashlib.sha256(repr((*about, self.top, universes, screening)).encode())
         spans = None if self.membership is None else pd.util.hash_pandas_object(self.membership).to_numpy()
         for values in (
             self.days,
             bars.close,
+            None if bars.quotes is bars.close else bars.quotes,
             *map(bars.fields.get, names),
             self.factors_on(self.days),
             bars.index,

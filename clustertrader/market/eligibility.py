@@ -33,8 +33,8 @@ def well_priced(close: np.ndarray, rows: np.ndarray, columns: np.ndarray | None,
 
 
 def take(values: np.ndarray, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-    """Rising `rows` and `columns` of a table, without a copy where they are all of a stretch."""
-    block = values[rows[0] : rows[-1] + 1]
-    if columns is not None and len(columns) < values.shape[1]:
+    """Rising `rows` and any `columns` of a table, without a copy where they are all of a stretch."""
+    block = np.asarray(values)[rows[0] : rows[-1] + 1]
+    if columns is not None and (len(columns) != values.shape[1] or (columns[1:] <= columns[:-1]).any()):
         block = block.take(columns, axis=1)
     return block if len(block) == len(rows) else block[rows - rows[0]]

@@ -33,6 +33,12 @@ class FieldTable:
         return np.where(known[:, None], self._values[rows], np.nan)
 
 
+def with_traded_value(close: np.ndarray, fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The fields, where volume times the close stands in for a missing traded value."""
+    derived = "volume" in fields and "traded_value" not in fields
+    return {**fields, "traded_value": fields["volume"] * close} if derived else dict(fields)
+
+
 def read_field_tables(fields: FieldSources | None, tickers: pd.Index, options: ReadOptions) -> dict[str, FieldTable]:
     if not isinstance(fields, Mapping | None) or not all(isinstance(name, str) for name in fields or ()):
         raise InputError("Fields are tables by name, as in `fields={'volume': 'volume.csv'}`.")

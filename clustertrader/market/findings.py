@@ -25,9 +25,12 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Screening:
-    """`quotes` are the closes as they were read, sessions by stocks. `holidays` are the days that were left out."""
+    """`quotes` are the closes as they were read, sessions by stocks, or None if all are believed.
 
-    quotes: np.ndarray
+    `holidays` are the days that were left out.
+    """
+
+    quotes: np.ndarray | None
     findings: Sequence[Finding] = ()
     holidays: Sequence[int] = ()
 
@@ -39,8 +42,9 @@ class Screening:
     def split_days(self) -> set[int]:
         return {split.end for split in self.splits}
 
-    def between(self, first: int, last: int) -> list[Finding]:
+    def between(self, days: np.ndarray) -> list[Finding]:
         """The findings of these days, as they stood on the last."""
+        first, last = days[[0, -1]].tolist() if len(days) else (0, -1)
         return [
             finding if finding.end <= last else finding._replace(outcome="unconfirmed", end=last, split=1.0)
             for finding in self.findings

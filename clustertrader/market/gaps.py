@@ -6,6 +6,8 @@ import numpy as np
 
 SHORT_GAP = 7
 """Sessions. No exchange's holiday is longer, so a gap up to this long says nothing about the stock."""
+LONGEST_CLOSURE = 11
+"""The same in calendar days. Japan's Golden Week of 2019 made a break this long."""
 _BLOCK_CELLS = 50_000  # so that working copies stay in the processor's cache
 
 
@@ -42,6 +44,12 @@ def with_previous(close: np.ndarray, quoted: np.ndarray | None = None) -> Iterat
             previous = previous.copy()
             previous[rows, columns] = latest(close, rows + start - 1, columns)
         yield block, previous
+
+
+def within_short_gaps(days: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """For each of `days`, whether the `known` days on either side of it are no further apart than a holiday."""
+    gaps = np.concatenate([[np.inf], np.diff(known), [np.inf]])
+    return gaps[known.searchsorted(days)] <= LONGEST_CLOSURE
 
 
 def cells(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

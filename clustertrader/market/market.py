@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrader.errors import InputError
 from clustertrader.market import calendar as calendars
 from clustertrader.market.bars import BarPanel
 from clustertrader.market.data import MarketData
-from clustertrader.market.field_table import FieldSources, FieldTable, read_field_tables
+from clustertrader.market.field_table import FieldSources, FieldTable, read_field_tables, with_traded_value
 from clustertrader.market.lookback import Lookback
 from clustertrader.market.reading import ReadOptions, Source, read_factors, read_membership, read_prices, read_sectors
 from clustertrader.market.reading.companions import aligned_opens, read_index
+from clustertrader.market.screening.screen import screened
 from clustertrader.market.timeline import Timeline
+from clustertrader.market.universe import MostTraded
 from clustertrader.market.window import Window
 from clustertrader.parameters import defaults_of, reject_unknown
 
@@ -45,6 +48,10 @@ class Market(MarketData):
         The market index: a price series, a file, or one of the tickers, which then is not traded.
     calendar
         The exchange's code, such as ``XNYS``. Inferred by default.
+    top
+        Trade only this many stocks: the most traded, by the past alone. The others are dropped.
+    screen
+        Set bad prices aside and bridge holidays, as docs/bad-data.md describes. False takes prices as they are.
 
     Examples
     --------
@@ -69,10 +76,15 @@ class Market(MarketData):
         fields: FieldSources | None = None,
         index: Source | None = None,
         calendar: str | None = None,
+        top: int | None = None,
+        screen: bool = True,
         synthetic: bool = False,
         options: ReadOptions | None = None,
     ) -> None:
         self.options, self.synthetic = options or ReadOptions(), synthetic
+        if not isinstance(screen, bool):
+            raise InputError(f"`screen=` is True or False, not {screen!r}.")
+        self.screen, most_traded = screen, None if top is None else MostTraded(top)
         self.index: pd.Series | None = None
         self.index_ticker: str | None = None
         if calendar is not None:
@@ -88,6 +100,9 @@ class Market(MarketData):
             None if factors is None else read_factors(factors, self.options),
             {role: Path(at).expanduser().absolute() for role, at in given.items() if isinstance(at, str | PathLike)},
         )
+        self.most_traded = most_traded
+        if most_traded is not None and len(self.days):
+            self._keep_most_traded(most_traded)
 
     def _read_bars(
         self,
@@ -115,7 +130,11 @@ class Market(MarketData):
                 opens, closes, str(open) if isinstance(open, str | PathLike) else "The opens"
             )
         levels = None if self.index is None else self.index.reindex(sessions.dates).to_numpy()
-        return BarPanel(sessions, tickers, np.ascontiguousarray(closes), arrays, levels)
+        values = np.ascontiguousarray(closes)
+        bars = BarPanel(sessions, tickers, values, with_traded_value(values, arrays), levels)
+        return (
+            screened(bars, str(close) if isinstance(close, str | PathLike) else "The prices") if self.screen else bars
+        )
 
     @property
     def input_paths(self) -> list[Path]:
@@ -145,6 +164,8 @@ def load_market(
     fields: FieldSources | None = None,
     index: Source | None = None,
     calendar: str | None = None,
+    top: int | None = None,
+    screen: bool = True,
     **options: Any,
 ) -> Market:
     """A `Market` under the command line's names. Other keywords are those of `ReadOptions`.
@@ -155,4 +176,6 @@ def load_market(
     """
     reject_unknown(options, [*defaults_of(load_market), *defaults_of(ReadOptions)], "keyword of load_market")
     tables = prices, opens, sectors, membership, factors
-    return Market(*tables, fields=fields, index=index, calendar=calendar, options=ReadOptions(**options))
+    return Market(
+        *tables, fields=fields, index=index, calendar=calendar, top=top, screen=screen, options=ReadOptions(**options)
+    )

@@ -10,7 +10,8 @@ class Membership:
     """Spans during which a ticker is a member: from its start up to, not including, its end."""
 
     def __init__(self, spans: pd.DataFrame, tickers: pd.Index) -> None:
-        self.spans = spans
+        self.spans, self._tickers = spans, tickers
+        self._priced_elsewhere = pd.Series(dtype=int)
         self._starts = to_days(spans["start_date"])  # NaT becomes the smallest integer
         self._ends = np.where(spans["end_date"].isna(), np.iinfo("int64").max, to_days(spans["end_date"]))
         self._width = len(tickers)
@@ -28,11 +29,30 @@ class Membership:
         """For each of the market's tickers, whether it is a member."""
         return self._all_on(day)[: self._width]
 
-    def coverage(self, days: np.ndarray, close: np.ndarray) -> dict[str, float]:
-        """By year, the share of member-days that have a price."""
-        counts = np.zeros((len(days), 2))
+    def narrowed(self, kept: np.ndarray, days: np.ndarray, close: np.ndarray) -> "Membership":
+        """For a market of the columns `kept`. Members in the others still count as priced."""
+        narrow = Membership(self.spans, self._tickers[kept])
+        dropped = self._counts(days, close)[:, 0] - narrow._counts(days, close[:, kept])[:, 0]
+        narrow._priced_elsewhere = pd.Series(dropped, days)
+        return narrow
+
+    def _counts(self, days: np.ndarray, close: np.ndarray) -> np.ndarray:
+        """For each day, the members with a price, and all members."""
+        counts = np.zeros((len(days), 2), int)
         for row, day in enumerate(days):
             members = self._all_on(day)
             counts[row] = np.count_nonzero(close[row, members[: self._width]] > 0), np.count_nonzero(members)
-        totals = pd.DataFrame(counts).groupby(days.astype("datetime64[D]").astype("datetime64[Y]").astype(str)).sum()
+        counts[:, 0] += self._priced_elsewhere.reindex(days, fill_value=0).to_numpy()
+        return counts
+
+    def leavers(self, first: int, last: int) -> np.ndarray:
+        """For each of the market's tickers, whether it leaves the index after the day `first`, up to `last`."""
+        leaves = np.zeros(self._everyone, bool)
+        leaves[self._columns[(first < self._ends) & (self._ends <= last)]] = True
+        return (leaves & ~self._all_on(last))[: self._width]
+
+    def coverage(self, days: np.ndarray, close: np.ndarray) -> dict[str, float]:
+        """By year, the share of member-days that have a price."""
+        years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(str)
+        totals = pd.DataFrame(self._counts(days, close)).groupby(years).sum()
         return (totals[0] / totals[1].clip(lower=1)).to_dict()

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.market.bars import Bars
+from clustertrader.market.bars import BarPanel
 from clustertrader.market.calendar import month_number
 from clustertrader.market.gaps import latest
 from clustertrader.market.membership import Membership
@@ -30,9 +30,10 @@ class MostTraded:
             raise InputError(f"`top=` is a number of stocks, 1 or more, not {size!r}.")
         self.size = int(size)
         self._days: list[int] = []
-        self._chosen: list[np.ndarray] = []
+        self.chosen: list[np.ndarray] = []
+        """The columns that each review chose."""
 
-    def review(self, bars: Bars, members: Membership | None, first_row: int = 0) -> None:
+    def review(self, bars: BarPanel, members: Membership | None, first_row: int = 0) -> None:
         """Hold the reviews that are due from `first_row` on."""
         if "traded_value" not in bars.fields:
             raise InputError(
@@ -41,24 +42,24 @@ class MostTraded:
             )
         for row, day in enumerate(bars.sessions.days[first_row:].tolist(), first_row):
             if not self._days or bars.sessions.ends(month_number, day):
-                self._chosen.append(self._choose(bars, row, day, members))
+                self.chosen.append(self._choose(bars, row, day, members))
                 self._days.append(day)
 
-    def _choose(self, bars: Bars, row: int, day: int, members: Membership | None) -> np.ndarray:
+    def _choose(self, bars: BarPanel, row: int, day: int, members: Membership | None) -> np.ndarray:
         recent = bars.fields["traded_value"][max(0, row + 1 - RANKED_SESSIONS) : row + 1]
         scores = np.median(np.fmax(recent, 0), axis=0)
-        if self._chosen and month_number(day) % 12 != 11:
-            scores[self._chosen[-1]] *= BUFFER
+        if self.chosen and month_number(day) % 12 != 11:
+            scores[self.chosen[-1]] *= BUFFER
         allowed = (scores > 0) & (latest(bars.close, row, np.arange(len(scores))) > 0)
         candidates = np.flatnonzero(allowed if members is None else allowed & members.on(day))
         return np.sort(candidates[np.argsort(-scores[candidates], kind="stable")[: self.size]])
 
     def on(self, day: int) -> np.ndarray:
         """The columns of the stocks in the universe at the close of `day`."""
-        return self._chosen[bisect_right(self._days, day) - 1]
+        return self.chosen[bisect_right(self._days, day) - 1]
 
     def narrow(self) -> np.ndarray:
         """Give the columns that were ever chosen, and from now on count among those alone."""
-        ever = np.unique(np.concatenate(self._chosen))
-        self._chosen = [ever.searchsorted(chosen) for chosen in self._chosen]
+        ever = np.unique(np.concatenate(self.chosen))
+        self.chosen = [ever.searchsorted(chosen) for chosen in self.chosen]
         return ever

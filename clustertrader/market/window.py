@@ -10,12 +10,14 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.market.bars import read_only
-from clustertrader.market.calendar import month_number, to_text
+from clustertrader.market.calendar import month_number, to_days, to_text
 from clustertrader.market.data import MarketData
+from clustertrader.market.eligibility import take, well_priced
+from clustertrader.market.fields import field_named
+from clustertrader.market.gaps import latest, within_short_gaps
 from clustertrader.market.lookback import Lookback
+from clustertrader.market.series import on_last_basis, unbroken_closes
 from clustertrader.market.timeline import Timeline
-
-MIN_PRICED_SHARE = 0.95
 
 Fits = dict[tuple[str, Lookback, int], dict[int, Any]]
 """What has been fitted in a run, by job, universe and day, and then by seed. See `clustering.fitting`."""
@@ -24,8 +26,8 @@ Fits = dict[tuple[str, Lookback, int], dict[int, Any]]
 class Window:
     """Prices up to a decision close, for the stocks eligible that day.
 
-    A stock is eligible with a price today, 95% of the closes in `universe` (by default the window
-    itself), and index membership today where that is known. Nothing is computed until it is asked for.
+    A stock is eligible with prices over `universe` (by default the window itself), its own holidays and short
+    halts aside, and if it is an index member and among the `top` today. Nothing is computed until it is asked for.
 
     Attributes
     ----------
@@ -92,21 +94,12 @@ class Window:
     def _rows(self) -> np.ndarray:
         return self._rows_of(self.lookback)
 
-    def _block(self, rows: np.ndarray) -> np.ndarray:
-        close = np.asarray(self._market.close_values)
-        return close[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else close[rows]
-
     @cached_property
     def columns(self) -> np.ndarray:
         """Where the eligible stocks are in `all_tickers`."""
         rows = self._rows if self.universe == self.lookback else self._rows_of(self.universe)
-        missing = np.isnan(self._block(rows))
-        eligible = ~missing[-1]
-        if missing.any():
-            eligible &= missing.sum(axis=0) <= (1 - MIN_PRICED_SHARE) * len(rows) + 1e-9
-        if self._market.members is not None:
-            eligible &= self._market.members.on(self.day)
-        return read_only(np.flatnonzero(eligible))
+        bars, allowed = self._market.bars, self._market.universe_on(self.day)
+        return read_only(well_priced(bars.close, rows, allowed, bridged=bars.screening is not None))
 
     @cached_property
     def tickers(self) -> pd.Index:
@@ -123,13 +116,18 @@ class Window:
 
     @cached_property
     def close_values(self) -> np.ndarray:
-        """Closes, days by stocks, NaN where missing. One more row than there are returns."""
-        return read_only(self._block(self._rows).take(self.columns, axis=1))
+        """Closes, days by stocks: one more row than there are returns. A gap repeats the last close, if any."""
+        return read_only(unbroken_closes(self._market.bars, self._rows, self.columns))
+
+    @cached_property
+    def priced(self) -> np.ndarray:
+        """Where `close_values` are a day's own."""
+        return read_only(take(self._market.close_values, self._rows, self.columns) > 0)
 
     @cached_property
     def return_values(self) -> np.ndarray:
-        """Simple returns, days by stocks, zero where missing."""
-        close = self._block(self._rows) if len(self.columns) == len(self.all_tickers) else self.close_values
+        """Simple returns, days by stocks. They are zero in a gap, whose move falls on the next day with a close."""
+        close = self.close_values
         returns = close[1:] / close[:-1]
         returns -= 1
         if np.isnan(returns.sum()):
@@ -138,8 +136,8 @@ class Window:
 
     @property
     def log_return_values(self) -> np.ndarray:
-        """Log returns, days by stocks, NaN where missing."""
-        return np.diff(np.log(self.close_values), axis=0)
+        """Log returns, days by stocks, NaN on days without a close."""
+        return np.where(self.priced[1:], np.diff(np.log(self.close_values), axis=0), np.nan)
 
     @property
     def close(self) -> pd.DataFrame:
@@ -151,7 +149,9 @@ class Window:
 
     def field_values(self, name: str) -> np.ndarray:
         """`field` as an array."""
-        return read_only(self._market.field_values(name)[np.ix_(self._rows, self.columns)])
+        values = take(self._market.field_values(name), self._rows, self.columns)
+        is_price = field_named(name).is_price
+        return read_only(on_last_basis(self._market.bars, values, self._rows, self.columns) if is_price else values)
 
     def field(self, name: str) -> pd.DataFrame:
         """One of the market's fields, shaped like `close`, NaN where missing."""
@@ -190,6 +190,8 @@ class Window:
         missing = np.isnan(daily).any(axis=1)
         unknown = rows[1:][missing[rows[1:] - rows[0] - 1]]
         if len(unknown):
+            unknown = unknown[~within_short_gaps(self._market.days[unknown], to_days(table[names].dropna().index))]
+        if len(unknown):
             raise InputError(
                 f"{source} has no factors for {to_text(self._market.days[unknown[0]])}; it runs from "
                 f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}. Keep `start=` and `end=` inside it, "
@@ -201,9 +203,9 @@ class Window:
     def _index_returns(self) -> np.ndarray:
         levels = self._market.bars.index
         if levels is None:
-            known = (self.close_values[1:] > 0) & (self.close_values[:-1] > 0)
+            known = self.priced[1:] & (self.close_values[:-1] > 0)
             return self.return_values.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
-        levels = levels[self._rows]
+        levels = latest(levels[:, None], self._rows, np.zeros(len(self._rows), int))
         if np.isnan(levels).any():
             day = to_text(self.days[np.isnan(levels)][0])
             raise InputError(f"The index has no price on {day}. Keep `start=` and `end=` inside it, or leave it out.")
@@ -237,8 +239,9 @@ class Window:
         """Simple returns after the close of the day `since`, for any columns of `all_tickers`; NaN where missing."""
         rows = self._market.full_rows
         rows = rows[rows.searchsorted(self._market.days.searchsorted(since)) : rows.searchsorted(self._row)]
-        close = self._block(np.append(rows, self._row)).take(columns, axis=1)
-        return close[1:] / close[:-1] - 1
+        rows = np.append(rows, self._row)
+        close = unbroken_closes(self._market.bars, rows, columns)
+        return np.where(take(self._market.close_values, rows, columns)[1:] > 0, close[1:] / close[:-1] - 1, np.nan)
 
     def _on(self, row: int, lookback: Lookback, universe: Lookback | None = None) -> Window:
         return Window(self._market, row, lookback, universe, self.seed, self.fits)

@@ -72,6 +72,7 @@ def describe_run(market: Market, settings: dict[str, Any], **fields: Any) -> str
         table[role.removeprefix(FIELD_ROLE)] = str(path)
     data |= {key: value for key, value in market.options.get_params().items() if value != plain[key]}
     data |= {key: value for key, value in (("index", market.index_ticker), ("calendar", market.calendar)) if value}
+    data |= ({"top": market.top} if market.top else {}) | ({} if market.screen else {"screen": False})
     content = {
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in fields.items() if value is not None},

@@ -98,6 +98,6 @@ def test_suspect_prices_are_found_in_any_column_of_a_wide_market():
     found = suspect_prices(ct.Market(close, opens))
 
     assert found.to_numpy().tolist() == [
-        [close.index[2], "T599", "stray open", 1.0],
-        [close.index[6], "T003", "unadjusted split", -0.5],
+        [close.index[2], "T599", "stray open", 1.0, "set aside", close.index[2]],
+        [close.index[6], "T003", "unadjusted split", -0.5, "booked", close.index[6]],
     ]

@@ -20,11 +20,11 @@ def sessions(code, start, end):
     return exchange_calendars.get_calendar(code, start=start, end=end).sessions
 
 
-def test_eligibility_needs_a_price_today_95_percent_of_closes_and_membership():
+def test_eligibility_needs_a_recent_price_95_percent_of_closes_short_gaps_aside_and_membership():
     close = walk(pd.bdate_range("2024-01-02", periods=40), 6)
-    close.iloc[-1, 0] = NAN
-    close.iloc[[3, 9], 1] = NAN  # 38 of 40 is 95%
-    close.iloc[[3, 9, 11], 2] = NAN
+    close.iloc[-8:, 0] = NAN
+    close.iloc[[0, 1, 9, 11, 20, 39], 1] = NAN  # listed for 38 of 40, which is 95%
+    close.iloc[:3, 2] = NAN
     ends = [None, None, None, close.index[-1], None, None]  # the end date itself is outside
     starts = [close.index[0]] * 5 + [close.index[-1]]
     members = pd.DataFrame({"ticker": list("ABCDEF"), "start_date": starts, "end_date": pd.to_datetime(ends)})
@@ -32,7 +32,10 @@ def test_eligibility_needs_a_price_today_95_percent_of_closes_and_membership():
     window = ct.Market(close, membership=members).window(close.index[-1], ct.Lookback(days=39))
 
     assert list(window.tickers) == ["B", "E", "F"]
-    assert (window.returns["B"] == 0).sum() == 4
+    np.testing.assert_array_equal(window.close["B"], close["B"].ffill())
+    assert (1 + window.returns["B"]).prod() == pytest.approx(close["B"].iloc[38] / close["B"].iloc[2])
+    unscreened = ct.Market(close, membership=members, screen=False)
+    assert list(unscreened.window(close.index[-1], ct.Lookback(days=39)).tickers) == ["E", "F"]
 
 
 def test_a_window_ends_at_its_close_and_cannot_be_written():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clustertrader.errors import InputError, some
-from clustertrader.market.bars import Bars
+from clustertrader.market.bars import BarPanel
 from clustertrader.market.calendar import to_text
 from clustertrader.market.screening.closes import Doubt, split_ratio
 
@@ -13,7 +13,7 @@ YEARLY_RATE = 0.01
 MOST_MOVES = 2 / 3
 
 
-def refuse_unadjusted(bars: Bars, doubts: list[Doubt], source: str) -> None:
+def refuse_unadjusted(bars: BarPanel, doubts: list[Doubt], source: str) -> None:
     """Raise `InputError`, naming the splits, if they are too many to be chance."""
     lasting = [doubt for doubt in doubts if doubt.outcome in ("stood", "split")]
     splits = [(doubt, ratio) for doubt in lasting if doubt.ratio and (ratio := split_ratio(1 / doubt.ratio))]
