@@ -23,6 +23,9 @@ class Marks:
         else:
             missing = np.isnan(bar.close)
             self.prices, self.idle = np.where(missing, self.prices, bar.close), (self.idle + 1) * missing
+            for column in np.flatnonzero(self.idle == HALT_LIMIT):  # a last crash is booked, believed or not
+                quotes = bar.bars.quotes[max(0, bar.row + 1 - HALT_LIMIT) : bar.row + 1, column]
+                self.prices[column] = [self.prices[column], *quotes[quotes > 0]][-1]
 
 
 def fill_prices(fill: str, bar: Bar) -> np.ndarray:

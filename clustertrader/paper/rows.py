@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from clustertrader.market.bars import BarPanel
 
@@ -24,6 +23,4 @@ def widened(values: np.ndarray, width: int, missing: float = np.nan) -> np.ndarr
 
 def with_room(bars: BarPanel, tickers: Sequence[str]) -> BarPanel:
     """The bars along `tickers`, whose last ones are holdings that are no longer in the market."""
-    room = (0, 0), (0, len(tickers) - len(bars.tickers))
-    close, *fields = (np.pad(values, room, constant_values=np.nan) for values in (bars.close, *bars.fields.values()))
-    return BarPanel(bars.sessions, pd.Index(tickers), close, dict(zip(bars.fields, fields, strict=True)), bars.index)
+    return bars.along(tickers)

@@ -15,7 +15,7 @@ class JournalRecorder:
     """Keeps the books of a strategy that is not ours, from its broker's values and order notices."""
 
     def __init__(self, strategy: bt.Strategy) -> None:
-        self.cursor = FeedCursor(strategy.datas, preloads(strategy.cerebro))
+        self.cursor = FeedCursor(strategy.datas, preloads(strategy.cerebro), screen=False)  # it traded them all
         self.journal, self.log = Journal(), DecisionLog()
         self._broker, self._feeds = strategy.broker, feeds_by_name(strategy.datas)
         self._shares, self._marks = np.zeros(len(self._feeds)), Marks(len(self._feeds))

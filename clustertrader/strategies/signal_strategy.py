@@ -20,7 +20,7 @@ from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.options import TargetOptions
 from clustertrader.signals import Signal, make_signal
 
-TABLES = ("sectors", "membership", "factors", "fields", "calendar", "index")
+TABLES = ("sectors", "membership", "factors", "fields", "calendar", "index", "top", "screen")
 # The cash is the broker's to set, and its commission scheme stands in for the flat costs.
 OWN_TERMS = {name: value for name, value in defaults_of(Terms).items() if name != "cash"}
 OWN_TERMS |= {"cost_bps": 0.0, "borrow_bps": 0.0}
@@ -33,7 +33,7 @@ class SignalStrategy(ManyFeedStrategy):
     ----------
     signal
         A signal, or its SPEC.
-    sectors, membership, factors, fields, calendar
+    sectors, membership, factors, fields, calendar, top, screen
         As for `Market`.
     **settings
         Those of `backtest`, but for `cash`, which the broker sets. Costs come on top of its commission
@@ -63,7 +63,7 @@ class SignalStrategy(ManyFeedStrategy):
         start = None if self.p.start is None else to_day(self.p.start)
         self.decider: Decider = self.p.decider or Decider(self.make_signal(others), self.options, start=start)
         self._timer = None
-        self._session_begun = False
+        self._session_begun = self._holiday = False
 
     def make_signal(self, others: dict[str, Any]) -> Signal:
         reject_unknown(others, internals.parameter_names(self), f"parameter of {type(self).__name__}")
@@ -71,7 +71,7 @@ class SignalStrategy(ManyFeedStrategy):
 
     def start(self) -> None:
         market = self.data.p.dataname if isinstance(self.data, PanelFeed) else self.p.market
-        tables = {name: getattr(self.p, name) for name in TABLES}
+        tables = {name: getattr(self.p, name) for name in TABLES if getattr(self.p, name) is not None}
         if market is None:
             self.cursor: BarCursor = FeedCursor(self.datas, internals.preloads(self.cerebro), **tables)
         else:
@@ -105,7 +105,9 @@ class SignalStrategy(ManyFeedStrategy):
 
     def _begin_session(self) -> None:
         cursor = self.cursor
-        cursor.advance()
+        self._holiday = not cursor.advance()
+        if self._holiday:
+            return
         self.desk.begin_session(cursor.bar)
         while cursor.behind:
             self.desk.end_session()
@@ -122,6 +124,8 @@ class SignalStrategy(ManyFeedStrategy):
         self.next()  # backtrader would wait for the last feed to start
 
     def next(self) -> None:
+        if self._holiday:
+            return
         if not self._session_begun:
             raise InputError(
                 f"A second bar came on {to_text(self.cursor.bar.day)}. The feeds must be daily, and stamp their "

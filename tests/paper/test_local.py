@@ -69,7 +69,7 @@ def test_rescaled_history_and_changing_columns_change_nothing(paper_account, pri
     for date in dates:
         # A vendor's file of that evening: adjusted anew, and with only the stocks that traded of late.
         scale *= random.choice([1, 1.004, 2, 0.25], len(scale), p=[0.8, 0.1, 0.07, 0.03]) ** close.loc[date].notna()
-        listed = close.columns[close.loc[:date].tail(6).notna().any()]
+        listed = close.columns[close.loc[:date].tail(8).notna().any()]
         paper_account.run(
             spec, market_of(*((table.loc[:date] / scale)[listed] for table in (close, opens)), sectors), as_of=date
         )
@@ -119,7 +119,7 @@ def test_a_corrected_price_is_not_taken_for_a_split(paper_account):
     wrong = close.copy()
     wrong.loc["2024-02-28", "S000"] /= 100
     runs = ((close, "2024-02-01"), (wrong, "2024-02-28"), (close, "2024-02-29"))
-    cycles = [paper_account.run("equal-weight", ct.Market(table), as_of=date) for table, date in runs]
+    cycles = [paper_account.run("equal-weight", ct.Market(table, screen=False), as_of=date) for table, date in runs]
 
     assert cycles[1].notes[0].startswith("S000 is priced at") and cycles[2].decided
     assert_matches(paper_account, ct.backtest("equal-weight", ct.Market(close), start="2024-02-01"), "2024-02-29")
@@ -134,10 +134,10 @@ def test_a_bad_price_stops_the_cycle_unless_it_is_believed(paper_account, bad_da
     before = paper_account.path.exists() and paper_account.status()
 
     with pytest.raises(ct.InputError, match="implausible: S003"):
-        paper_account.run("equal-weight", ct.Market(close), as_of=bad_day)
+        paper_account.run("equal-weight", ct.Market(close, screen=False), as_of=bad_day)
 
     assert (paper_account.path.exists() and paper_account.status()) == before
-    assert paper_account.run("equal-weight", ct.Market(close), as_of=bad_day, max_move=1).date == bad_day
+    assert paper_account.run("equal-weight", ct.Market(close, screen=False), as_of=bad_day, max_move=1).date == bad_day
 
 
 def test_an_order_larger_than_the_equity_is_refused(paper_account):

@@ -12,9 +12,8 @@ from clustertrader.market import Market, ReadOptions
 from clustertrader.market.bars import Bar, BarPanel
 from clustertrader.market.calendar import EPOCH_ORDINAL, check_calendar
 from clustertrader.market.field_table import FieldSources, read_field_tables
+from clustertrader.market.growing import GrowingMarket
 from clustertrader.market.timeline import Timeline
-
-LINES = ("close", "open")
 
 
 class BarCursor:
@@ -28,7 +27,8 @@ class BarCursor:
         """Whether the current bar is a later session still."""
         self._clocks = [clock.lines.datetime for clock in clocks]
 
-    def advance(self) -> None:
+    def advance(self) -> bool:
+        """Go to the next bar. False if that is no session, but a vendor's row for a holiday."""
         if self.row < 0:
             stamp = max(clock[0] for clock in self._clocks if len(clock))
             self.row = int(self.market.days.searchsorted(int(stamp) - EPOCH_ORDINAL))
@@ -37,6 +37,7 @@ class BarCursor:
         self.bar = Bar(self.market.bars, self.row)
         clock = self._clocks[0]
         self.behind = clock.lencount > 0 and self.bar.day + EPOCH_ORDINAL < clock.array[clock._idx]
+        return True
 
 
 class FeedCursor(BarCursor):
@@ -65,43 +66,26 @@ class FeedCursor(BarCursor):
         self._feeds = [feeds[name] for name in [*tickers, *([index] if index else [])]]
         self._lines = [(feed.lines.close, feed.lines.open) for feed in self._feeds]
         self._seen = [0] * len(self._feeds)
-        self._rows: dict[str, np.ndarray] = {
-            name: np.empty((256, len(self._feeds))) for name in (*LINES, *self._tables)
-        }
-        self._rows |= {"days": np.empty(256, "int64"), "priced": np.empty(256, int)}
+        self._growing = GrowingMarket(self.market)
         # Dates alone are read ahead, to know a period's last session and the sessions in a year.
         self._all_days = _days_of(datas) if preloaded else np.empty(0, "int64")
 
-    def advance(self) -> None:
-        self.row = row = self.row + 1
-        if row == len(self._rows["days"]):
-            self._rows = {name: np.concatenate([values, values]) for name, values in self._rows.items()}
+    def advance(self) -> bool:
         close, opens = [np.nan] * len(self._feeds), [np.nan] * len(self._feeds)
         fresh = self._feeds[0]
         for column, (close_line, open_line) in enumerate(self._lines):
             if close_line.lencount > self._seen[column]:
                 self._seen[column], fresh = close_line.lencount, self._feeds[column]
                 close[column], opens[column] = close_line[0], open_line[0]
-        rows, width = self._rows, len(self.market.tickers)
-        rows["days"][row] = day = _local_day(fresh, fresh.lines.datetime[0])
-        rows["close"][row], rows["open"][row] = np.where(np.greater(close, 0), close, np.nan), opens
-        rows["priced"][row] = np.count_nonzero(rows["close"][row, :width] > 0)
-        for name, table in self._tables.items():
-            rows[name][row, :width] = table.on(np.array([day]))
-
-        so_far = {name: values[: row + 1] for name, values in rows.items()}
+        day, width = _local_day(fresh, fresh.lines.datetime[0]), len(self.market.tickers)
+        closes, opened = (np.where(np.greater(prices, 0), prices, np.nan) for prices in (close, opens))
+        fields = {"open": opened[:width]} | {name: table.on(np.array([day]))[0] for name, table in self._tables.items()}
         later = self._all_days[self._all_days.searchsorted(day, side="right") :]
-        sessions, priced, closes = (
-            Timeline(so_far.pop("days"), self.market.calendar, later),
-            so_far.pop("priced"),
-            so_far.pop("close"),
-        )
-        fields = {name: values[:, :width] for name, values in so_far.items()}
-        index = closes[:, -1] if len(self._feeds) > width else None
-        self.market = self.market.with_bars(
-            BarPanel(sessions, self.market.tickers, closes[:, :width], fields, index, priced)
-        )
-        self.bar = Bar(self.market.bars, row)
+        if not self._growing.add(day, closes[:width], fields, closes[-1] if len(closes) > width else None, later):
+            return False
+        self.market, self.row = self._growing.market, self.row + 1
+        self.bar = Bar(self.market.bars, self.row)
+        return True
 
 
 def feeds_by_name(datas: Sequence[Any]) -> dict[str, Any]:

@@ -15,9 +15,9 @@ RECENT = 20
 EXTREME = log(3)
 """Sizes are absolute log returns. A move this large is doubted in any stock."""
 LARGE = log(1.9)
-"""One this large is doubted if it is unusual for the stock."""
+"""One this large is doubted if it is unusual for the stock, and fits a split or brought no more trading."""
 QUIET = log(1.4)
-"""Where traded value is known, so is one this large that came overnight."""
+"""So is one this large that came overnight and brought no more trading."""
 UNUSUAL = 5
 """Times the stock's largest recent move."""
 SURGE = 3
@@ -104,7 +104,9 @@ class _History:
         recent = self._close[max(0, row - RECENT - 1) : row]
         moves = np.abs(np.diff(np.log(recent[recent > 0])))
         unusual = np.count_nonzero(moves) >= RECENT / 2 and size >= UNUSUAL * moves.max()
-        return unusual and (size >= LARGE or (size >= QUIET and surge > 0 and self._came_overnight(row, before)))
+        if np.isnan(surge):
+            return unusual and split_ratio(move) is not None
+        return unusual and (size >= LARGE or (size >= QUIET and self._came_overnight(row, before)))
 
     def _surges(self, rows: list[int], before: float) -> np.ndarray:
         """Trading on `rows` over what was usual before them; NaN if unknown."""

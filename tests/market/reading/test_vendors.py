@@ -21,7 +21,7 @@ def test_yfinance_headers(vendor, name):
     market = ct.Market(vendor(name))
     assert market.tickers.tolist() == expected.columns.tolist() and market.sessions_per_year == 252
     assert market.dates.strftime("%Y-%m-%d").tolist() == expected.index.str[:10].tolist()
-    np.testing.assert_allclose(market.close_values, expected)
+    np.testing.assert_allclose(market.close, expected)
 
 
 @pytest.mark.parametrize(
