@@ -18,27 +18,30 @@ from clustertrader.market import load_market, synthetic_market
 REPEATS = 3
 
 
-def write_long(path: Path, stocks: int, years: int) -> int:
+def write_long(path: Path, stocks: int, years: int, fields: tuple[str, ...]) -> int:
     close = synthetic_market(stocks, years).close.rename_axis(columns="ticker")
     rows = close.unstack().dropna().clip(lower=0.01).round(4).reset_index(name="close")
-    rows[["date", "ticker", "close"]].to_csv(path, index=False)
+    rows = rows.assign(open=rows["close"], high=rows["close"], low=rows["close"], volume=rows.index * 7919 % 1_000_003)
+    rows[["date", "ticker", *fields]].to_csv(path, index=False)
     return len(rows)
 
 
 def bare_pandas(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path).pivot(index="date", columns="ticker", values="close")
+    return pd.read_csv(path).pivot(index="date", columns="ticker")
 
 
 def compare_with_pandas(path: Path) -> None:
     print(f"A long CSV, best of {REPEATS}. The target for 500 stocks x 20 years is at most 2x pandas.")
-    print(f"{'stocks':>7}{'years':>7}{'rows':>11}{'pandas s':>10}{'ours s':>8}{'ratio':>7}{'ours us/row':>13}")
-    for stocks, years in ((125, 20), (250, 20), (500, 20), (1000, 20)):
-        rows = write_long(path, stocks, years)
-        assert load_market(path).close_values.shape == bare_pandas(path).shape
+    print(f"{'stocks':>7}{'years':>7}{'fields':>7}{'rows':>11}{'pandas s':>10}{'ours s':>8}{'ratio':>7}{'ours us/row':>13}")
+    closes, bars = ("close",), ("open", "high", "low", "close", "volume")
+    for stocks, years, fields in ((125, 20, closes), (500, 20, closes), (1000, 20, closes), (250, 20, bars)):
+        rows = write_long(path, stocks, years, fields)
+        assert load_market(path).close.shape == bare_pandas(path)["close"].shape
         # Taking turns exposes both to the same load on the machine.
         turns = [[timed(partial(load, path))[0] for load in (bare_pandas, load_market)] for _ in range(REPEATS)]
         bare, ours = map(min, zip(*turns, strict=True))
-        print(f"{stocks:7}{years:7}{rows:11,}{bare:10.2f}{ours:8.2f}{ours / bare:7.2f}{ours / rows * 1e6:13.2f}")
+        print(f"{stocks:7}{years:7}{len(fields):7}{rows:11,}", end="")
+        print(f"{bare:10.2f}{ours:8.2f}{ours / bare:7.2f}{ours / rows * 1e6:13.2f}")
 
 
 def refuse(path: Path) -> str:

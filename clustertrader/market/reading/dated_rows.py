@@ -104,7 +104,9 @@ def _check_undated(table: Table, column: int, dated: np.ndarray, daily: bool) ->
         texts = texts_of(cells).tolist()
         filled = [text for text in texts if text]
         is_misspelt = re.fullmatch(r"\d+\W\w+\W+\d+", texts[column]) and not DATE.fullmatch(texts[column])
-        is_data = any(map(NUMBER.fullmatch, filled)) if daily else len(filled) > 1
+        is_data = (
+            any(map(NUMBER.fullmatch, filled)) if daily else len(filled) > 1 and "ticker" not in map(plain_name, filled)
+        )
         if row > last and filled and not is_misspelt:
             log.info("%s, %s %d: skipped as a footer.", table.source, table.unit, table.cells.index[row])
         elif is_data and texts != table.names and not texts[0].startswith("#"):

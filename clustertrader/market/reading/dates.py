@@ -174,7 +174,9 @@ def session_times(table: Table, column: int, times: np.ndarray) -> np.ndarray:
     stamps = pd.Series(distinct_texts(table.column(column))[1])
     if sunday <= 20 * (friday + saturday) or stamps.str.contains(r"\+0[2-6]:?\d\d$").all():
         return times
-    log.info("%s: its times were taken for midnights in a zone further east, and moved a day on.", table.source)
+    log.warning(
+        "%s: its week starts on Sunday, so its times were taken for the next day's midnight further east.", table.source
+    )
     return times + late * np.timedelta64(1, "D")
 
 

@@ -56,7 +56,7 @@ def find_layout(
     """Where `wanted` and what goes with it stand. `instrument` names a stock that the table does not name."""
     columns = [i for i in range(len(table.headers)) if i != date_column]
     if len(table.headers[0]) > 1:
-        labels = {i: table.headers[i][-2:] for i in columns if all(table.headers[i][-2:])}
+        labels = {i: table.headers[i] for i in columns if all(table.headers[i][-2:])}
         return _by_field(table, labels, wanted, options)
     names = ["" if i == date_column or name.startswith("Unnamed: ") else name for i, name in enumerate(table.names)]
     plain = [plain_name(name) for name in names]
@@ -175,7 +175,7 @@ def _worded_columns(table: Table, columns: list[int], rule: Callable[[Iterable[b
 def _ticker_column(names: list[str], worded: list[int], dates_repeat: bool, options: ReadOptions) -> int | None:
     named = options.find("ticker", names)
     if named is None:  # an unnamed level of a pandas index
-        return next((i for i in worded if plain_name(names[i]) in ("", "level1")), None)
+        return next((i for i in worded if plain_name(names[i]) in ("", "level1") and (dates_repeat or i < 2)), None)
     is_unsure = plain_name(names[named]) in _NOT_ALWAYS_TICKERS and "ticker" not in options.columns
     return None if is_unsure and not (dates_repeat or named in worded) else named
 
@@ -193,8 +193,8 @@ def _is_filler(table: Table, column: int, names: list[str]) -> bool:
 
 
 def _by_field(table: Table, labels: dict[int, tuple[str, ...]], wanted: str, options: ReadOptions) -> Layout:
-    """Columns labelled by field and ticker, in either order."""
-    levels = [list(dict.fromkeys(label[level] for label in labels.values())) for level in (0, 1)]
+    """Columns labelled by field and ticker, in any order. Of further labels, the ticker is the one that varies most."""
+    levels = [list(dict.fromkeys(level)) for level in zip(*labels.values(), strict=True)] or [[], []]
     found = [_find_fields(names, wanted, options) for names in levels]
     signs = [
         (len(roles.keys() & {*PRICES, wanted}), "close" in roles, -len(names))
@@ -202,8 +202,9 @@ def _by_field(table: Table, labels: dict[int, tuple[str, ...]], wanted: str, opt
     ]
     level = signs.index(max(signs))
     _check_found(table, found[level], wanted, options)
+    stocks = max((other for other in range(len(levels)) if other != level), key=lambda i: (len(levels[i]), i))
     fields = {
-        field: [(label[1 - level], i) for i, label in labels.items() if label[level] == levels[level][position]]
+        field: [(label[stocks], i) for i, label in labels.items() if label[level] == levels[level][position]]
         for field, position in found[level].items()
     }
     return Layout("fields by ticker", fields)

@@ -14,8 +14,9 @@ from clustertrader.market.reading.table import Table
 from clustertrader.market.reading.universe import open_by_ticker, refuse_unmatched, ticker_rows
 
 _FORMS = [("start", "ticker"), ("date", "added", "removed"), ("date", "ticker")]
-_JOINS = re.compile(r"(?i)(add|join|incl|ent[er]).*|in|\+")
-_LEAVES = re.compile(r"(?i)(rem|del|drop|ex[ci]|leave|left).*|out|-")
+_JOINS = re.compile(r"(?i)(add|join|incl|ent[er]).*|in|\+1?|1")
+_LEAVES = re.compile(r"(?i)(rem|del|drop|ex(cl|it)|leave|left).*|out|-1?")
+_YES, _NO = re.compile(r"(?i)1(\.0)?|true|y(es)?"), re.compile(r"(?i)0(\.0)?|false|no?|")
 
 
 def read_membership(source: Source, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
@@ -70,26 +71,33 @@ def _dated_members(table: Table, found: dict[str, int], tickers: pd.Index, optio
         codes, names = pd.factorize(rows["ticker"])
         return rows.assign(ticker=as_priced(names.to_numpy(object), tickers)[codes])
 
-    changes = None
     if "added" in found and "removed" in found:
-        changes = pd.concat([listed("removed", False), listed("added", True)])
-    elif "ticker" not in found:
-        raise table.error(
-            f"needs a ticker column, but has: {table.listing()}. Name it with `columns={{'ticker': NAME}}`."
-        )
-    elif (action := options.find("action", table.names)) is not None:
-        words = texts_of(table.column(action))
-        for row in np.flatnonzero([not (_JOINS.fullmatch(word) or _LEAVES.fullmatch(word)) for word in words])[:1]:
-            raise table.error(f"'{words[row]}' is neither 'add' nor 'remove'.", row, action)
-        changes = listed("ticker", np.array([bool(_JOINS.fullmatch(word)) for word in words])).sort_values("member")
-    if changes is not None:
-        return _spans_of_changes(table, _by_day(changes), tickers, options)
-    flag = options.find("member", table.names)
-    is_member = flag is None or np.isin(texts_of(table.column(flag)), ["1", "1.0", "TRUE", "True", "true", "Y", "yes"])
-    flags = _by_day(listed("ticker", is_member))
+        return _spans_of_changes(table, pd.concat([listed("removed", False), listed("added", True)]), tickers, options)
+    if "ticker" not in found:
+        raise table.error(f"has no ticker column, but: {table.listing()}. Name it with `columns={{'ticker': NAME}}`.")
+    if (joins := _two_valued(table, "action", _JOINS, _LEAVES, options)) is not None:
+        return _spans_of_changes(table, listed("ticker", joins).sort_values("member"), tickers, options)
+    is_member = _two_valued(table, "member", _YES, _NO, options)
+    flags = _by_day(listed("ticker", True if is_member is None else is_member))
     if len(flags) > 1 and flags.count().max() == 1:
         raise table.error("has each ticker on one date only, so it does not list the members by date. Give end dates.")
     return _spans_of(flags == 1)
+
+
+def _two_valued(
+    table: Table, role: str, yes: re.Pattern[str], no: re.Pattern[str], options: ReadOptions
+) -> np.ndarray | None:
+    """Which rows say `yes` in the column named for `role`, or else in one that holds both kinds of word and no other."""
+    named = options.find(role, table.names)
+    for column in range(len(table.names)) if named is None else [named]:
+        codes, words = distinct_texts(table.column(column))
+        says_yes, says_no = (np.array([bool(kind.fullmatch(word)) for word in words]) for kind in (yes, no))
+        if (says_yes | says_no).all() and (column == named or (says_yes.any() and says_no.any())):
+            return says_yes[codes]
+        if column == named:
+            row = int(np.argmin((says_yes | says_no)[codes]))
+            raise table.error(f"'{words[codes[row]]}' does not say whether the stock is in or out.", row, column)
+    return None
 
 
 def _names_in(cell: str, tickers: pd.Index) -> list[str]:
@@ -106,7 +114,8 @@ def _by_day(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.pivot(index="day", columns="ticker", values="member")
 
 
-def _spans_of_changes(table: Table, changes: pd.DataFrame, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
+def _spans_of_changes(table: Table, rows: pd.DataFrame, tickers: pd.Index, options: ReadOptions) -> pd.DataFrame:
+    changes = _by_day(rows)
     at_first = changes.bfill().iloc[:1].set_axis(pd.DatetimeIndex([pd.NaT])) == 0  # they leave before they join
     unmentioned = tickers.difference(changes.columns)
     if at_first.any(axis=None) and len(unmentioned) and not options.allow_unmatched:

@@ -88,6 +88,14 @@ def test_several_header_rows(tmp_path, header):
     same(ct.Market(saved(tmp_path, f"{header}\n{PAIR.to_csv(header=False)}")).close, PAIR)
 
 
+def test_three_levels_and_a_failed_request(tmp_path):
+    levels = [("BRK.B", "Last Price", "PX_LAST"), ("NA", "Last Price", "PX_LAST")]
+    same(ct.Market(PAIR.set_axis(pd.MultiIndex.from_tuples(levels), axis=1)).close, PAIR)
+    rows = PAIR.assign(failed=["$$ER: INVALID CODE"] + [""] * 29).to_csv(header=False)
+    header = "Name,Berkshire,National Bank,#ERROR\nCode,BRK.B,NA,\nCURRENCY,U$,C$,\n"
+    same(ct.Market(saved(tmp_path, header + rows)).close, PAIR)
+
+
 SUNDAY_WEEK = CLOSE.set_axis(DAYS - pd.Timedelta(days=1))
 
 
@@ -179,9 +187,12 @@ def test_a_funds_holdings_as_sectors(tmp_path):
         "date,tickers\n2023-01-02,BRK.B NA\n2023-01-16,NA TRUE\n2023-02-01,BRK.B NA TRUE",
         "date,members\n2023-01-02,\"['BRK.B', 'NA']\"\n2023-01-16,\"['NA', 'TRUE']\"\n2023-02-01,BRK.B|NA|TRUE",
         "date,ticker\n20230102,BRK.B\n20230102,NA\n20230116,NA\n20230116,TRUE\n20230201,BRK.B\n20230201,NA\n20230201,TRUE",
-        "date,ticker,member\n20230102,BRK.B,1\n20230102,NA,1\n20230116,NA,1\n20230116,TRUE,1\n20230116,BRK.B,0\n"
+        "date,ticker,in_sp500\n20230102,BRK.B,1\n20230102,NA,1\n20230116,NA,1\n20230116,TRUE,1\n20230116,BRK.B,0\n"
         "20230201,BRK.B,1\n20230201,NA,1\n20230201,TRUE,1",
         'date,add,remove\n2023-01-02,"BRK.B,NA",\n2023-01-16,TRUE,BRK.B\n2023-02-01,BRK.B,-',
+        "Date,Added,,Removed,\n,Ticker,Security,Ticker,Security\n2023-01-02,BRK.B,B\n2023-01-02,NA,N\n"
+        "2023-01-16,TRUE,T,BRK.B,B\n2023-02-01,BRK.B,B",
+        "date,ticker,kind\n20230102,BRK.B,in\n20230102,NA,in\n20230116,TRUE,in\n20230116,BRK.B,out\n20230201,BRK.B,in",
         "Effective Date,Added,Removed\n2023-02-01,BRK.B,\n2023-01-16,TRUE,BRK.B\n2023-01-02,BRK.B,\n2023-01-02,NA,",
         "date,symbol,action\n20230102,BRK.B,add\n20230102,NA,Added\n20230116,TRUE,add\n20230116,BRK.B,Deleted\n"
         "20230201,BRK.B,add",

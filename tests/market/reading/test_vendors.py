@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
-from clustertrader.market.reading import ReadOptions, read_factors
+from clustertrader.market.reading import ReadOptions, read_factors, read_prices
 from tests.market.reading.samples import refusal
 
 
@@ -71,3 +71,20 @@ def test_monthly_files(vendor, name):
 def test_the_factor_library(data):
     factors = read_factors(data / "factors/F-F_Research_Data_Factors_daily.CSV", ReadOptions())
     assert factors.loc["1926-07-01"].tolist() == pytest.approx([0.0009, -0.0025, -0.0027, 0.0001])
+
+
+def test_our_dividend_adjustment_matches_the_vendors(vendor):
+    raw = pd.read_csv(vendor("alphavantage_python_SPY"), index_col=0)
+    ours, theirs = ct.Market(raw.drop(columns="5. adjusted close")).close_values[:, 0], raw["5. adjusted close"]
+    assert ours[0] < 0.99 * raw["4. close"].iloc[0]
+    np.testing.assert_allclose(ours / ours[-1], theirs / theirs.iloc[-1], rtol=1e-5)
+
+
+def test_traded_value_is_free_of_yahoos_dividends(vendor):
+    raw = pd.read_csv(vendor("yfinance_multi_new"), header=[0, 1], index_col=0).xs("AAPL", axis=1, level=1).dropna()
+    # As Yahoo would have adjusted it on the file's last day.
+    adjusted = raw["Adj Close"] * raw["Close"].iloc[-1] / raw["Adj Close"].iloc[-1]
+    for frame in (raw, raw.drop(columns="Adj Close").assign(Close=adjusted)):
+        traded = read_prices(frame, ReadOptions()).fields["traded_value"]
+        np.testing.assert_allclose(traded.iloc[:, 0], raw["Close"] * raw["Volume"], rtol=1e-5)
+    assert read_prices(vendor("yfinance_multi_new"), ReadOptions()).fields["traded_value"]["EURUSD=X"].isna().all()
