@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustertrader.execution.costs.borrow import borrow_rates
+from clustertrader.execution.costs.borrow import borrow_rates, unshortable
 from clustertrader.execution.costs.cost import Cost, price_basket
+from clustertrader.execution.participation import most_traded
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import Bar
 
@@ -33,9 +34,11 @@ class Holdings:
 
     @property
     def shortable(self) -> np.ndarray:
-        return np.ones(len(self.weights), bool)
+        banned = unshortable(self._bar)
+        return np.ones(len(self.weights), bool) if banned is None else ~banned
 
     @property
     def max_trades(self) -> np.ndarray:
         """The most that one session can fill; infinite where there is no limit."""
-        return np.full(len(self.weights), np.inf)
+        most = most_traded(self.terms, self._bar)
+        return np.full(len(self.weights), np.inf) if most is None else most / self.equity

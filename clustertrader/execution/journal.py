@@ -1,9 +1,13 @@
 """What happened to an account, session by session. Arrays in it are never changed afterwards."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+
+MARGIN_INTEREST = "margin interest"
+FillKind = Literal["trade", "delisting", "reopening", "split"]
+"""Only a trade has an order, and pays costs. A reopening takes back a delisting."""
 
 
 class Session(NamedTuple):
@@ -16,6 +20,8 @@ class Session(NamedTuple):
     borrow: float
     traded: float
     deposits: float = 0.0
+    cash_rate: float = 0.0
+    """What cash earned, as a share of itself."""
     shares: np.ndarray = np.empty(0)
     marks: np.ndarray = np.empty(0)
     """Both are empty where only the totals are kept."""
@@ -30,7 +36,7 @@ class FillBatch(NamedTuple):
     sizes: np.ndarray
     prices: np.ndarray
     fees: np.ndarray
-    settlement: bool = False
+    kind: FillKind = "trade"
 
 
 @dataclass
@@ -41,7 +47,7 @@ class Journal:
     sessions: list[Session] = field(default_factory=list)
     fills: list[FillBatch] = field(default_factory=list)
     charges: dict[str, dict[int, float]] = field(default_factory=dict)
-    """The sessions' `fees`, by kind of cost and day."""
+    """The sessions' `fees`, and the part of their `borrow` that was for cash, by kind of cost and day."""
     broker_interest: dict[int, np.ndarray] = field(default_factory=dict)
     """By day and stock, the part of `borrow` that a backtrader commission scheme charged."""
     delayed_orders: int = 0
@@ -50,8 +56,17 @@ class Journal:
     """Orders that never filled: the stock had no price until the next decision, or was delisted."""
     unfilled_value: float = 0.0
     """Of the dropped orders, and of the parts of others that the cash did not cover."""
+    held_back_orders: int = 0
+    held_back: np.ndarray | float = 0.0
+    """By stock, the value that the participation limit kept from filling at the first attempt."""
+    banned_shorts: int = 0
+    """Targets that were dropped because the stock could not be shorted."""
     bankrupt: bool = False
 
     def totals(self) -> "Journal":
         """The same without anything by stock, which is nearly all of its memory."""
-        return replace(self, sessions=[Session(*session[:7]) for session in self.sessions], fills=[])
+        return replace(self, sessions=[Session(*session[:8]) for session in self.sessions], fills=[])
+
+    def charge(self, kind: str, day: int, amount: float) -> None:
+        by_day = self.charges.setdefault(kind, {})
+        by_day[day] = by_day.get(day, 0.0) + amount

@@ -6,34 +6,53 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.costs import costs_of
-from clustertrader.execution.costs.borrow import borrow_rates
+from clustertrader.execution.costs.borrow import borrow_rates, unshortable
 from clustertrader.execution.costs.cost import Basket, price_basket
 from clustertrader.execution.holdings import Holdings
-from clustertrader.execution.journal import FillBatch, Journal, Session
+from clustertrader.execution.interest import CashRates
+from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind, Journal, Session
+from clustertrader.execution.ledger_state import LedgerState, Settled
 from clustertrader.execution.marks import Marks, fill_prices
-from clustertrader.execution.plan import OrderRules, cut_to_cash, plan_orders
+from clustertrader.execution.participation import most_traded
+from clustertrader.execution.plan import OrderRules, cut_to_cash, plan_orders, without_shorts_in
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
+from clustertrader.market.data import MarketData
 
 CASH_MARGIN = 2e-12  # of equity, so that rounding never takes cash below zero
+LEAST_LEVERAGE = 1e-9  # weights that sum to less than this over 1 do so by rounding
 
 
 class Ledger:
-    """A simulated account. Subclasses hand the cash and the fills to another broker.
+    """A simulated account in the stocks of `market`. Subclasses hand the cash and the fills to another broker."""
 
-    Its state is `cash`, `shares`, `pending` and `marks`.
-    """
-
-    def __init__(self, stocks: int, terms: Terms, band: float = 0.0) -> None:
-        self.terms, self.rules, self.costs = terms, OrderRules(terms.whole_shares, band), costs_of(terms)
+    def __init__(self, market: MarketData, terms: Terms, band: float = 0.0) -> None:
+        stocks = len(market.bars.tickers)
+        self.terms, self.rules, self.costs = terms, OrderRules.of(terms, band), costs_of(terms, market.fields)
         self.cash = self.equity = terms.cash
         self.shares, self.marks = np.zeros(stocks), Marks(stocks)
         self.pending: np.ndarray | None = None
         self.journal = Journal(terms.cash)
         self.started = self._pending_is_new = False
-        self._fees = self._borrow = self._traded = self._deposits = 0.0
+        self._settled: Settled | None = None
+        self._rates = CashRates(terms.risk_free, market.factors)
+        self._credit = self._cash_rate = self._fees = self._borrow = self._traded = self._deposits = 0.0
         self._borrow_rates: np.ndarray | float = 0.0
+
+    def state(self) -> LedgerState:
+        nothing, marks = np.zeros(len(self.shares)), self.marks
+        pending, settled = nothing if self.pending is None else self.pending, self._settled or Settled(*[nothing] * 3)
+        prices = marks.prices, marks.idle, marks.quotes, marks.unquoted
+        return LedgerState(self.cash, self._credit, self.shares, pending, settled, *prices)
+
+    def restore(self, state: LedgerState) -> None:
+        """Carry on from the close at which `state` was taken."""
+        marks = self.marks
+        self.cash, self._credit, self.shares, pending, settled, *prices = state
+        marks.prices, marks.idle, marks.quotes, marks.unquoted = prices
+        self.pending, self._settled = pending if pending.any() else None, settled if settled.shares.any() else None
+        self.equity, self.started = self._value(), True
 
     def begin_session(self, bar: Bar) -> None:
         """Everything up to the decision: overnight carry, waiting orders, the new closes, delistings."""
@@ -43,7 +62,11 @@ class Ledger:
         self._fees = self._borrow = self._traded = self._deposits = 0.0
         if self.started:
             self._accrue(previous)
+        if (ratios := bar.split) is not None:
+            self._split(ratios)
         self.marks.update(bar)
+        if self._settled is not None:
+            self._reopen(self._settled)
         if self.pending is not None:
             self._fill(self.pending, fill_prices(self.terms.fill, bar), previous)
         if not self.marks.all_priced:
@@ -59,14 +82,12 @@ class Ledger:
             self.started, self.journal.opening_equity = True, self.equity
         if self.pending is not None:
             self._drop(self.pending)
-        marks = self.marks
-        if not marks.all_priced:
-            # No price to size by: a stock that has not listed yet, or is gone.
-            gone = (marks.idle >= HALT_LIMIT) & (weights != 0)
-            if gone.any():
-                self._drop(weights * gone * self.equity / marks.prices)
-                weights = weights * ~gone
-        self.pending = plan_orders(weights, self.shares, marks.prices, self.equity, self.rules)
+        if self._settled is not None:
+            self._settled = self._settled._replace(orders=-self._settled.shares * (weights * self._settled.shares <= 0))
+        weights = self._within_reach(weights)
+        leverage = 0.0 if self.terms.margin_bps is None else float(weights.sum()) - 1
+        self._credit = leverage * self.equity if leverage > LEAST_LEVERAGE else 0.0
+        self.pending = plan_orders(weights, self.shares, self.marks.prices, self.equity, self.rules)
         self._pending_is_new = True
         if self.terms.fill == "same-close":
             self._fill(self.pending, self._bar.close, self._bar)
@@ -77,7 +98,7 @@ class Ledger:
             return
         if not abs(self.equity) < np.inf:
             raise InputError(f"The account has no finite value on {to_text(self._bar.day)}: check its costs and fills.")
-        flows = self._fees, self._borrow, self._traded, self._deposits
+        flows = self._fees, self._borrow, self._traded, self._deposits, self._cash_rate
         held = self.shares, self.marks.prices, self._borrow_rates
         self.journal.sessions.append(Session(self._bar.day, self.equity, self.cash, *flows, *held))
         self.journal.bankrupt = self.equity <= 0
@@ -86,21 +107,34 @@ class Ledger:
         return self.cash + float(self.shares.dot(self.marks.prices))
 
     def _accrue(self, previous: Bar) -> None:
+        day, per_year, cash = self._bar.day, previous.bars.sessions.per_year, self.cash
         self._borrow_rates = borrow_rates(self.terms, previous)
-        if self.terms.borrow_bps:
-            self._borrow = -float(np.minimum(self.shares, 0).dot(self.marks.prices * self._borrow_rates))
-        interest = (1 + self.terms.risk_free) ** (1 / previous.bars.sessions.per_year) - 1
-        self.cash += self.cash * interest - self._borrow
+        self._borrow = -float(np.minimum(self.shares, 0).dot(self.marks.prices * self._borrow_rates))
+        if cash < 0 and self.terms.margin_bps:
+            margin = -cash * self.terms.margin_bps / 1e4 / per_year
+            self._borrow += margin
+            self.journal.charge(MARGIN_INTEREST, day, margin)
+        self._cash_rate = self._rates.on(day, per_year)
+        self.cash = cash + (cash * self._cash_rate - self._borrow)
 
-    def _fill(self, orders: np.ndarray, prices: np.ndarray, known: Bar) -> None:
-        waiting = cut = None
+    def _within_reach(self, weights: np.ndarray) -> np.ndarray:
         if not self.marks.all_priced:
-            halted = np.isnan(prices)
-            prices = np.where(halted, self.marks.prices, prices)
-            if orders[halted].any():
-                orders, waiting = orders * ~halted, orders * halted
-        price = partial(price_basket, self.costs, prices, known)
-        basket, cash = price(orders), self.cash - CASH_MARGIN * abs(self.equity)
+            # No price to size by: a stock that has not listed yet, or is gone.
+            gone = (self.marks.idle >= HALT_LIMIT) & (weights != 0)
+            if gone.any():
+                self._drop(weights * gone * self.equity / self.marks.prices)
+                weights = weights * ~gone
+        banned = unshortable(self._bar)
+        if banned is not None and (count := int(np.count_nonzero(weights[banned] < 0))):
+            self.journal.banned_shorts += count
+            weights = without_shorts_in(banned, weights)
+        return weights
+
+    def _fill(self, wanted: np.ndarray, prices: np.ndarray, known: Bar) -> None:
+        """`prices` are NaN for stocks that cannot trade. `known` is the last session whose close has been seen."""
+        orders, prices, waiting = self._tradable(wanted, prices, known)
+        price, cut = partial(price_basket, self.costs, prices, known), None
+        basket, cash = price(orders), self.cash + self._credit - CASH_MARGIN * abs(self.equity)
         if basket.outlay > cash:
             basket = cut_to_cash(basket, self.shares, cash, price, self.rules)
             cut = orders - basket.sizes
@@ -117,6 +151,25 @@ class Ledger:
         self.pending = waiting if waiting is not None and waiting.any() else None
         self._pending_is_new = False
 
+    def _tradable(
+        self, wanted: np.ndarray, prices: np.ndarray, known: Bar
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """What this session can fill, at which prices, and what must wait."""
+        orders, most = wanted, most_traded(self.terms, known)
+        if self.marks.all_priced and most is None:
+            return orders, prices, None
+        halted = np.isnan(prices)
+        orders, prices = orders * ~halted, np.where(halted, self.marks.prices, prices)
+        if most is not None:
+            limit = self.rules.rounded(most / prices)
+            allowed = np.minimum(np.maximum(orders, -limit), limit)
+            if self._pending_is_new and (count := int(np.count_nonzero(allowed != orders))):
+                self.journal.held_back_orders += count
+                self.journal.held_back = self.journal.held_back + np.abs(orders - allowed) * prices
+            orders = allowed
+        waiting = wanted - orders
+        return orders, prices, waiting if waiting.any() else None
+
     def _execute(self, basket: Basket, prices: np.ndarray, known: Bar) -> np.ndarray | None:
         """Trade, and return the shares that the broker refused, if there are any."""
         self.cash -= basket.outlay
@@ -129,25 +182,49 @@ class Ledger:
         self._traded += basket.traded
         self.journal.fills.append(FillBatch(day, basket.sizes, prices, basket.fees))
         for cost, charge in zip(self.costs, basket.charges, strict=True):
-            by_day = self.journal.charges.setdefault(cost.kind, {})
-            by_day[day] = by_day.get(day, 0.0) + charge
+            self.journal.charge(cost.kind, day, charge)
             self._fees += charge
 
+    def _split(self, ratios: np.ndarray) -> None:
+        self._transfer(self.shares * (ratios - 1), np.zeros(len(ratios)), "split")
+        self.marks.split(ratios)
+        if self.pending is not None:
+            self.pending = self.pending * ratios
+        if (settled := self._settled) is not None:
+            self._settled = Settled(settled.shares * ratios, settled.prices / ratios, settled.orders * ratios)
+
     def _settle_delisted(self) -> None:
-        gone = self.marks.idle == HALT_LIMIT
+        gone = self.marks.unquoted == HALT_LIMIT
         if not np.count_nonzero(gone):
             return
+        before = self.state()
         if self.pending is not None:
             self._drop(self.pending * gone)
             self.pending = self.pending * ~gone
-        if self.shares[gone].any():
-            prices = self.marks.prices * (1 + self.terms.delisting_return)
-            fills = FillBatch(self._bar.day, -self.shares * gone, prices, np.zeros(len(gone)), settlement=True)
-            self._pay_out(fills)
-            self.shares = self.shares + fills.sizes
+        paid = gone & (self.shares != 0)
+        if paid.any():
+            now = self.shares, self.marks.quotes * (1 + self.terms.delisting_return), before.pending
+            self._settled = Settled(*np.where(paid, now, before.settled))
+            self._transfer(-self.shares * paid, now[1], "delisting")
+
+    def _reopen(self, settled: Settled) -> None:
+        """It was a halt after all, so the account owned the shares throughout, and bears their new price."""
+        back = (self.marks.idle == 0) & (settled.shares != 0)
+        if np.count_nonzero(back):
+            self._transfer(settled.shares * back, settled.prices, "reopening")
+            self.pending = self.state().pending + settled.orders * back
+            left = Settled(*(values * ~back for values in settled))
+            self._settled = left if left.shares.any() else None
+
+    def _transfer(self, sizes: np.ndarray, prices: np.ndarray, kind: FillKind) -> None:
+        """Change holdings without an order, and so without costs."""
+        if sizes.any():
+            fills = FillBatch(self._bar.day, sizes, prices, np.zeros(len(sizes)), kind)
+            self._pay_for(fills)
+            self.shares = self.shares + sizes
             self.journal.fills.append(fills)
 
-    def _pay_out(self, fills: FillBatch) -> None:
+    def _pay_for(self, fills: FillBatch) -> None:
         self.cash -= float(fills.sizes.dot(fills.prices))
 
     def _drop(self, orders: np.ndarray) -> None:

@@ -25,6 +25,7 @@ class PanelFeed(ArrayFeed):
     """
 
     params = (("rows", slice(None)),)
+    plotinfo = {"plot": False}  # noqa: RUF012
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"datetime": self.p.dataname.days[self.p.rows] + EPOCH_ORDINAL}
@@ -87,14 +88,11 @@ class PanelBroker(BasketBroker):
     def init(self) -> None:
         super().init()
         self.startingcash = self.p.cash
-        self.ledger = Ledger(0, self.terms)
-
-    @property
-    def terms(self) -> Terms:
-        return Terms(**{name: getattr(self.p, name) for name in defaults_of(Terms)})
+        self.ledger: Ledger | None = None
+        self.terms = Terms(**{name: getattr(self.p, name) for name in defaults_of(Terms)})
 
     def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> Ledger:
-        self.ledger = Ledger(len(market.tickers), replace(self.terms, **changed), band)
+        self.ledger = Ledger(market, replace(self.terms, **changed), band)
         return self.ledger
 
     def setcash(self, cash: float) -> None:
@@ -102,13 +100,10 @@ class PanelBroker(BasketBroker):
         self.init()
 
     def getcash(self) -> float:
-        return self.ledger.cash
+        return self.ledger.cash if self.ledger else self.terms.cash
 
     def getvalue(self, datas: Any = None, **kinds: Any) -> float:
-        return self.ledger.equity
+        return self.ledger.equity if self.ledger else self.terms.cash
 
-    def get_fundvalue(self) -> float:
-        return self.ledger.equity
-
-    set_cash, get_cash, get_value = setcash, getcash, getvalue
-    fundvalue = property(get_fundvalue)
+    set_cash, get_cash, get_value, get_fundvalue = setcash, getcash, getvalue, getvalue
+    fundvalue = property(getvalue)

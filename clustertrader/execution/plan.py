@@ -5,11 +5,29 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from clustertrader.execution.terms import Terms
+
 
 class OrderRules(NamedTuple):
-    whole_shares: bool = False
+    lot: int = 0
+    """Orders are multiples of this many shares; 0 allows fractions."""
     band: float = 0.0
     """A holding this close to its target weight is not traded."""
+
+    @classmethod
+    def of(cls, terms: Terms, band: float = 0.0) -> "OrderRules":
+        return cls(terms.lot_size or int(terms.whole_shares), band)
+
+    def rounded(self, sizes: np.ndarray) -> np.ndarray:
+        """Toward zero, to whole lots. 99.999999999 shares are 100."""
+        return np.trunc(sizes * ((1 + 1e-12) / self.lot)) * self.lot if self.lot else sizes
+
+
+def without_shorts_in(banned: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The longs give up as much as the banned shorts, pro rata: a neutral book must not become a bet on the market."""
+    dropped = np.minimum(weights, 0) * banned
+    longs = np.maximum(weights, 0)
+    return weights - dropped - longs * min(-dropped.sum() / (longs.sum() or 1), 1)
 
 
 def plan_orders(
@@ -18,9 +36,8 @@ def plan_orders(
     """Shares to buy, negative to sell, to hold `weights` of `equity` at `prices`, which are all positive."""
     targets = weights * equity
     targets /= prices
-    if rules.whole_shares:
-        targets = np.trunc(targets * (1 + 1e-12))  # 99.999999999 shares are 100
-    orders = targets - shares
+    orders = rules.rounded(targets) - shares
+    orders[np.abs(orders) < 1e-12 * np.abs(shares)] = 0  # a target of the weight that is held, but for rounding
     if rules.band:
         orders[_inside_band(orders * prices / equity, weights, shares, rules.band)] = 0
     return orders
@@ -73,8 +90,6 @@ def cut_to_cash(
         needed = funded.outlay - released
         if needed <= left:
             break
-        additions = additions * ((left / needed) ** depth * (1 - 1e-14))
-        if rules.whole_shares:
-            additions = np.trunc(additions)
+        additions = rules.rounded(additions * ((left / needed) ** depth * (1 - (1e-11 if rules.lot else 1e-14))))
         funded = price(reductions + additions)
     return funded

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.market.findings import Finding, Screening
+from clustertrader.market.liquidity import Liquidity, LiquidityHistory
 from clustertrader.market.timeline import Timeline
 
 HALT_LIMIT = 10
@@ -104,6 +105,11 @@ class BarPanel:
         return self.breadth < np.lib.stride_tricks.sliding_window_view(padded, HALT_LIMIT).max(axis=1) / 2
 
     @cached_property
+    def liquidity(self) -> LiquidityHistory | None:
+        traded_value = self.fields.get("traded_value")
+        return None if traded_value is None else LiquidityHistory(self.close, traded_value)
+
+    @cached_property
     def full_rows(self) -> np.ndarray:
         return np.flatnonzero(~self.thin)
 
@@ -139,6 +145,12 @@ class Bar:
     def field(self, name: str) -> np.ndarray | None:
         values = self.bars.fields.get(name)
         return None if values is None else values[self.row]
+
+    @property
+    def liquidity(self) -> Liquidity | None:
+        """None where the market has no traded value."""
+        history = self.bars.liquidity
+        return None if history is None else history.on(self.row)
 
     @property
     def previous(self) -> "Bar":

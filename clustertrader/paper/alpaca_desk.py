@@ -32,7 +32,7 @@ class AlpacaDesk:
         self._marks = Marks(len(tickers))
         self._listed, self._rules, self._fill, self._limits = (
             list(tickers),
-            OrderRules(terms.whole_shares, band),
+            OrderRules.of(terms, band),
             terms.fill,
             limits,
         )
@@ -48,7 +48,7 @@ class AlpacaDesk:
         state, prices = self._state, self._marks.prices
         shares = along(self._listed, state.shares if state else {})
         equity = (state.cash if state else self.terms.cash) + float(shares @ prices)
-        return Holdings(equity, shares, prices, self.terms, costs_of(self.terms), self._bar)
+        return Holdings(equity, shares, prices, self.terms, costs_of(self.terms, self._bar.bars.fields), self._bar)
 
     def submit(self, weights: np.ndarray) -> None:
         self._weights = weights
@@ -96,7 +96,7 @@ class AlpacaDesk:
                     traded += abs(fill.shares) * fill.price
             sub_account.notes += self._limits.price_notes(tickers, day, close, np.where(shares, earlier, np.nan))
             equity = cash + float(shares @ marks)
-            file.add_sessions(STRATEGY, [Session(day, equity, cash, 0.0, 0.0, traded, 0.0, shares, marks)])
+            file.add_sessions(STRATEGY, [Session(day, equity, cash, 0.0, 0.0, traded, shares=shares, marks=marks)])
             recorded = day
         if self._weights is not None:
             weights = widened(self._weights, len(tickers), 0.0) * (idle < HALT_LIMIT)

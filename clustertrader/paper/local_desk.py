@@ -61,9 +61,9 @@ class LocalDesk:
             )
         self._holdings = self._saved.holdings if self._saved else {}
         self.tickers: list[str] = [*market.tickers, *sorted(self._holdings.keys() - set(market.tickers))]
-        self.ledger = Ledger(len(self.tickers), terms, band)
-        self.journal, self.terms = self.ledger.journal, terms
         self._bars = with_room(market.bars, self.tickers)
+        self.ledger = Ledger(market.with_bars(self._bars), terms, band)
+        self.journal, self.terms = self.ledger.journal, terms
         self._working = {order.ticker: order for order in file.live_orders()} if book == STRATEGY else {}
         self._booked = 0
         self.sent: dict[str, Order] = {}
@@ -141,6 +141,7 @@ class LocalDesk:
                 if order := self._working.get(ticker):
                     self._working[ticker] = order._replace(shares=order.shares * ratio, filled=order.filled * ratio)
         ledger.cash, ledger.shares, ledger.marks.prices, ledger.marks.idle = saved.cash, shares, marks, idle
+        ledger.marks.quotes, ledger.marks.unquoted = marks, idle
         ledger.pending = pending if pending.any() else None
         ledger.equity, ledger.started = saved.cash + float(shares @ marks), True
 
@@ -150,11 +151,11 @@ class LocalDesk:
             fees = basket.fees
             for column in np.flatnonzero(basket.sizes).tolist():
                 ticker, size, price = self.tickers[column], float(basket.sizes[column]), float(basket.prices[column])
-                order = None if basket.settlement else self._working.get(ticker)
+                order = None if basket.kind != "trade" else self._working.get(ticker)
                 fills.append(Fill(basket.day, order.plan if order else "", ticker, size, price, float(fees[column])))
                 if order:
                     self._working[ticker] = order._replace(filled=order.filled + size, price=price)
-                elif basket.settlement:
+                elif basket.kind == "delisting":
                     self.notes.append(f"{ticker} had no price for {HALT_LIMIT} sessions, and was settled to cash.")
         self._booked = len(self.journal.fills)
         waiting = by_ticker(self.tickers, self._pending)
@@ -192,6 +193,7 @@ class LocalDesk:
         priced = {ticker: holding.closes[-1][1] for ticker, holding in saved.holdings.items() if not holding.idle}
         ledger.started, ledger.pending, ledger.marks.idle = False, None, np.maximum(ledger.marks.idle - 1, 0)
         closes = along(self.tickers, priced, np.nan)[None]
+        ledger.marks.unquoted = ledger.marks.idle
         self._begin(Bar(BarPanel(Timeline(np.array([saved.day])), pd.Index(self.tickers), closes), 0))
         self.submit(np.zeros(len(self.tickers)), plan)
         self.end_session()

@@ -9,12 +9,13 @@ import msgspec
 import tomli_w
 
 from clustertrader.errors import InputError
+from clustertrader.execution.terms import TERMS_OF_0_1
 from clustertrader.files import fingerprint
 from clustertrader.market import Market, ReadOptions
 from clustertrader.market.market import FIELD_ROLE
 from clustertrader.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LIBRARIES = ("backtrader", "numpy", "pandas", "scipy", "scikit-learn", "igraph", "leidenalg", "quantstats")
 PATH_KEYS = ("prices", "opens", "sectors", "membership", "factors", "index")
 
@@ -60,6 +61,10 @@ def read_run_file(path: Path) -> RunFile:
         raise InputError(f"{path} is not a usable run file: [data.fields] must be a table of names and files.")
     for name in fields:
         fields[name] = str(path.parent.absolute() / Path(str(fields[name])).expanduser())
+    if isinstance(rates := run.settings.get("risk_free"), str) and rates != "none":
+        run.settings["risk_free"] = str(path.parent.absolute() / Path(rates).expanduser())
+    if run.format_version == 1 and run.versions:  # the record of a run, not a file written by hand or by a download
+        run.settings = TERMS_OF_0_1 | run.settings
     return run
 
 

@@ -60,14 +60,13 @@ class Performance:
     @property
     def rates(self) -> tuple[float, int]:
         """The yearly risk-free rate, and the sessions in a year."""
-        return self.settings["risk_free"], self.sessions_per_year
+        periods = self.sessions_per_year
+        return float((1 + self.statement.daily["cash_rate"].mean()) ** periods - 1), periods
 
     @cached_property
     def cash_returns(self) -> pd.Series:
         """The risk-free rate of each session of `benchmark_statement`, which outlasts a bankruptcy."""
-        return pd.Series(
-            metrics.daily_rate(*self.rates), self.benchmark_statement.daily.index.union(self.returns.index)
-        )
+        return self.benchmark_statement.daily["cash_rate"].combine_first(self.statement.daily["cash_rate"])
 
     @property
     def risk_free(self) -> float:

@@ -20,13 +20,13 @@ from clustertrader.results.notes import (
     bankruptcy_notes,
     decision_notes,
     market_notes,
-    order_notes,
     survivorship,
     suspect_price_notes,
 )
 from clustertrader.results.performance import Performance
 from clustertrader.results.risk_forecast import RiskForecast
 from clustertrader.results.statement import Statement
+from clustertrader.results.trading_notes import trading_notes
 
 
 class RunResult(Performance):
@@ -181,7 +181,7 @@ class RunResult(Performance):
             *market_notes(self.market, self.spec or "", self.settings["fill"]),
             *suspect_price_notes(self.suspect_prices),
             survivorship(self.coverage),
-            *order_notes(self.statement),
+            *trading_notes(self.statement, self.market, self.settings),
             *instrument_notes(self.instrument),
             *decision_notes(self.decisions, self.market.tickers),
         ]
@@ -189,7 +189,7 @@ class RunResult(Performance):
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """What metrics.json holds."""
-        journal = self.statement.journal
+        journal, settled = self.statement.journal, self.statement.settlements
         return {
             **self.figures,
             "strategy": self.name,
@@ -201,6 +201,16 @@ class RunResult(Performance):
                 "unfilled_value": journal.unfilled_value,
             },
             "factor_exposures": {} if self.factor_exposures is None else self.factor_exposures.to_dict("index"),
+            "costs": self.statement.costs_by_kind["money"].to_dict(),
+            "participation": {
+                "held_back_orders": journal.held_back_orders,
+                "held_back_value": float(np.sum(journal.held_back)),
+            },
+            "settled": {
+                "holdings": len(settled),
+                "value": float(settled["value"].abs().sum()),
+                "reopened": int(settled["reopened"].sum()),
+            },
             "member_coverage": self.coverage or {},
             "survivorship": survivorship(self.coverage),
             "left_out_of_clustering": self.market.tickers[sorted(self.decisions.stale)].tolist(),

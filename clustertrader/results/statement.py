@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.execution.journal import FillBatch, Journal
+from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind, Journal
 from clustertrader.market.calendar import to_dates
 
+KINDS = list(get_args(FillKind))
 BATCH_ROWS = 500_000
-_SCALARS = ["equity", "cash", "fees", "borrow", "traded", "deposits"]
+_SCALARS = ["equity", "cash", "fees", "borrow", "traded", "deposits", "cash_rate"]
 
 
 class DailyProfit(NamedTuple):
@@ -42,7 +43,7 @@ class Statement:
 
     @cached_property
     def daily(self) -> pd.DataFrame:
-        """`net` and `gross` returns, and `borrow` and `traded` over equity, from the day after the first decision.
+        """`net` and `gross` returns, `borrow` and `traded` over equity, and `cash_rate`, after the first decision.
 
         Gross is net with the day's fees and borrow added back.
         """
@@ -50,16 +51,42 @@ class Statement:
         equity[0] = self.journal.opening_equity
         for flow in flows[:3]:
             flow[1] += flow[0]  # an entry at the first close belongs to the first return
-        fees, borrow, traded, deposits = (flow[1:] for flow in flows)
+        fees, borrow, traded, deposits, cash_rate = (flow[1:] for flow in flows)
         base = equity[:-1] + deposits
         net = equity[1:] / base - 1
         columns = {"net": net, "gross": net + (fees + borrow) / base, "borrow": borrow / base, "traded": traded / base}
-        return pd.DataFrame(columns, to_dates(self.days[1:]))
+        return pd.DataFrame(columns | {"cash_rate": cash_rate}, to_dates(self.days[1:]))
 
     @property
     def cost_rate(self) -> float:
         """All trading costs, as a share of traded value."""
         return float(self.account["fees"].sum() / (self.account["traded"].sum() or 1))
+
+    @cached_property
+    def costs_by_kind(self) -> pd.DataFrame:
+        """Each kind of cost that was paid: in `money`, in `bps_of_traded` value, and `of_equity`, as a daily mean."""
+        paid = {
+            kind: np.array([by_day.get(day, 0.0) for day in self.days.tolist()])
+            for kind, by_day in self.journal.charges.items()
+        }
+        paid["borrow"] = self.account["borrow"].to_numpy() - paid.get(MARGIN_INTEREST, 0.0)
+        base = np.append(self.journal.opening_equity, self.account["equity"].to_numpy()[:-1])
+        traded = self.account["traded"].sum() or 1
+        rows = {
+            kind: (daily.sum(), 1e4 * daily.sum() / traded, (daily / base).sum() / max(len(base) - 1, 1))
+            for kind, daily in paid.items()
+            if abs(daily.sum()) > 1e-12 * self.journal.opening_equity
+        }
+        table = pd.DataFrame(rows.values(), pd.Index(rows, name="kind"), ["money", "bps_of_traded", "of_equity"], float)
+        return table.sort_values("money", ascending=False, kind="stable")
+
+    @cached_property
+    def settlements(self) -> pd.DataFrame:
+        """Holdings paid out after ten sessions without a price: `date`, `ticker`, `value` and whether it `reopened`."""
+        table = self._trades([basket for basket in self.journal.fills if basket.kind in ("delisting", "reopening")])
+        table["value"] = -table["shares"] * table["price"]
+        table["reopened"] = table.groupby("ticker", observed=True)["kind"].shift(-1) == "reopening"
+        return table.loc[table["kind"] == "delisting", ["date", "ticker", "value", "reopened"]].reset_index(drop=True)
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -82,7 +109,7 @@ class Statement:
             parts = (getattr(basket, name)[traded] for basket, traded in zip(baskets, columns, strict=True))
             return np.concatenate([np.empty(0), *parts])
 
-        settled = np.repeat(np.array([basket.settlement for basket in baskets], int), counts)
+        kinds = np.repeat(np.array([KINDS.index(basket.kind) for basket in baskets], int), counts)
         return pd.DataFrame(
             {
                 "date": to_dates(np.repeat([basket.day for basket in baskets], counts)),
@@ -90,7 +117,7 @@ class Statement:
                 "shares": gather("sizes"),
                 "price": gather("prices"),
                 "fee": gather("fees"),
-                "kind": pd.Categorical.from_codes(settled, ["trade", "delisting"]),
+                "kind": pd.Categorical.from_codes(kinds, KINDS),
             }
         )
 
@@ -100,7 +127,9 @@ class Statement:
         for basket in self.journal.fills:
             baskets.setdefault(basket.day, []).append(basket)
         nothing = np.zeros(len(self.tickers))
-        before = nothing
+        first = self.journal.sessions[0]
+        # What others had bought before the first decision.
+        before = (first.shares - sum(basket.sizes for basket in baskets.get(first.day, []))) * first.marks
         for session in self.journal.sessions:
             after, fills = session.shares * session.marks, baskets.get(session.day, [])
             gross = after - before - sum(basket.sizes * basket.prices for basket in fills)

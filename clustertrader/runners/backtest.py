@@ -73,7 +73,7 @@ def enter(run: Run, market: Market) -> tuple[Market, Decider]:
         raise InputError(
             f"Most stocks have no price on {to_text(day)}, so it makes no decision. Set an earlier `end=`."
         )
-    decider, account = run.decider(start=day), Ledger(len(market.tickers), run.settings)
+    decider, account = run.decider(start=day), Ledger(market, run.settings)
     row = decider.first_row(market, exactly=True)
     account.begin_session(Bar(market.bars, row))
     with one_thread():

@@ -48,7 +48,7 @@ class JournalRecorder:
         deposits = (broker.fundshares - self._fund[0]) * self._fund[1] if broker.fundshares != self._fund[0] else 0.0
         self._fund = broker.fundshares, broker.fundvalue
         paid, traded = sum(fill[3] for fill in self._fills), sum(abs(fill[1] * fill[2]) for fill in self._fills)
-        session = Session(day, equity, broker.getcash(), paid, 0.0, traded, deposits, self._shares, marks)
+        session = Session(day, equity, broker.getcash(), paid, 0.0, traded, deposits, 0.0, self._shares, marks)
         if self._fills and self._before is not None:
             journal.fills.append(FillBatch(day, sizes, values, fees))
             journal.charges.setdefault(SchemeCost.kind, {})[day] = paid

@@ -97,7 +97,7 @@ class SignalStrategy(ManyFeedStrategy):
             broker.set_coc(True)
         brokers_own: dict[str, Any] = {"cash": broker.getcash()} | ({"fill": "same-close"} if broker.p.coc else {})
         terms = Terms(**OWN_TERMS | self.own_terms | brokers_own)
-        return BackBrokerLedger(self, market.tickers, terms, self.options.band)
+        return BackBrokerLedger(self, market, terms, self.options.band)
 
     def notify_timer(self, timer: Any, when: datetime.datetime, *args: Any, **kwargs: Any) -> None:
         if timer is self._timer:
@@ -118,7 +118,7 @@ class SignalStrategy(ManyFeedStrategy):
     def clear(self) -> None:
         super().clear()
         if self.p.decider is not None and isinstance(self.desk, BackBrokerLedger):  # in a runner, nobody reads them
-            self.desk.forget_orders()
+            self.desk.router.forget_orders()
 
     def prenext(self) -> None:
         self.next()  # backtrader would wait for the last feed to start
@@ -147,5 +147,7 @@ class SignalStrategy(ManyFeedStrategy):
     def stop(self) -> None:
         if self._timer is not None:
             internals.remove_cheating_timer(self.cerebro, self._timer)
+        if isinstance(self.desk, BackBrokerLedger):
+            self.desk.router.close()
         if self.decider.memory is None and self.cursor.row >= 0:
             self.decider.first_row(self.cursor.market)  # raises the reason why nothing was ever traded

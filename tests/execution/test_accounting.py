@@ -99,9 +99,7 @@ def test_bankruptcy_ends_the_run_with_a_message_and_finite_figures(broker, tmp_p
 
 
 def test_whole_shares_round_toward_zero():
-    orders = plan_orders(
-        np.array([0.5, -0.5]), np.zeros(2), np.array([30.0, 70.0]), 1000, OrderRules(whole_shares=True)
-    )
+    orders = plan_orders(np.array([0.5, -0.5]), np.zeros(2), np.array([30.0, 70.0]), 1000, OrderRules(lot=1))
     assert orders.tolist() == [16, -7]
 
 

@@ -8,4 +8,12 @@ from clustertrader.market.bars import Bar
 
 def borrow_rates(terms: Terms, bar: Bar) -> np.ndarray | float:
     """For the night after `bar`, as a share of short value: one rate, or one for each ticker."""
-    return terms.borrow_bps / 1e4 / bar.bars.sessions.per_year
+    by_stock = bar.field("borrow_bps")
+    yearly = terms.borrow_bps if by_stock is None else np.where(np.isfinite(by_stock), by_stock, terms.borrow_bps)
+    return yearly / (1e4 * bar.bars.sessions.per_year)
+
+
+def unshortable(bar: Bar) -> np.ndarray | None:
+    """The stocks whose `borrow_bps` is infinite; None without that field."""
+    by_stock = bar.field("borrow_bps")
+    return None if by_stock is None else np.isinf(by_stock)

@@ -1,0 +1,149 @@
+"""Having backtrader's broker fill our orders at once, and seeing what it fills for others."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import backtrader as bt
+import numpy as np
+
+from clustertrader.errors import InputError
+from clustertrader.execution.cerebro.stock_feed import StockFeed
+
+
+class Execution(NamedTuple):
+    column: int
+    size: float
+    price: float
+    commission: float
+
+
+class OrderRouter:
+    """`feeds` are by column. An order of ours exists only while the broker works on it, so none stacks up in a halt."""
+
+    def __init__(self, strategy: bt.Strategy, feeds: Mapping[int, Any]) -> None:
+        self._strategy, self._broker, self._feeds = strategy, strategy.broker, feeds
+        self._columns = {id(feed): column for column, feed in feeds.items()}
+        self.schemes = {column: self._broker.getcommissioninfo(feed) for column, feed in feeds.items()}
+        if not all(scheme.stocklike and scheme.p.mult == 1 for scheme in self.schemes.values()):
+            raise InputError("The commission scheme trades stocks as futures. Give it stocklike=True and mult=1.")
+        self._others: list[Execution] = []
+        self._seen: dict[int, int] = {}
+        self._sending = False
+        self._broker.notify = self._overhear  # every fill passes through it, whoever placed the order
+
+    def close(self) -> None:
+        del self._broker.notify
+
+    def _overhear(self, order: bt.Order) -> None:
+        if not self._sending and len(order.executed) > self._seen.get(order.ref, 0):
+            if id(order.data) not in self._columns:
+                raise InputError(f"'{order.data._name}' is the index, which this account cannot trade.")
+            self._others += self.executions(order)[self._seen.get(order.ref, 0) :]
+            self._seen[order.ref] = len(order.executed)
+        type(self._broker).notify(self._broker, order)
+
+    def executions(self, order: bt.Order) -> list[Execution]:
+        column = self._columns[id(order.data)]
+        found = []
+        for part in order.executed.exbits:
+            # The order's own commission also holds the interest that was counted day by day.
+            closing = self.schemes[column].getcommission(part.closed, part.price) if part.closed else 0
+            found.append(Execution(column, part.size, part.price, closing + part.openedcomm))
+        return found
+
+    def take_others(self) -> list[Execution]:
+        """What was filled for others since the last call."""
+        others, self._others = self._others, []
+        return others
+
+    def busy_columns(self) -> list[int]:
+        """The stocks in which another's market order is about to fill."""
+        orders = (*self._broker.submitted, *self._broker.pending)
+        ids = [id(order.data) for order in orders if order.exectype == bt.Order.Market]
+        return [self._columns[feed] for feed in ids if feed in self._columns]
+
+    @contextmanager
+    def own_orders_only(self, outlay: float) -> Iterator[None]:
+        """Have the broker work on the orders sent inside the block, and on no others.
+
+        It refuses to let cash fall below zero, so it is lent whatever their `outlay` needs meanwhile.
+        """
+        broker = self._broker
+        others = broker.pending, broker.submitted
+        loan = 2 * max(outlay - broker.cash, -broker.cash, 0)
+        broker.pending, broker.submitted, self._sending = deque(), deque(), True
+        broker.cash += loan
+        yield
+        if broker.pending:  # each call also visits every position three times
+            broker.next()
+        while broker.pending:
+            broker.cancel(broker.pending[0])
+        (broker.pending, broker.submitted), self._sending = others, False
+        self.pay(loan)
+
+    def pay(self, amount: float) -> None:
+        """Take cash. The broker's `add_cash` would count it as a withdrawal."""
+        if amount:
+            self._broker.cash -= amount
+            self._broker._get_value()
+
+    def send(self, column: int, size: float, price: float, **options: Any) -> bt.Order:
+        feed = self._feeds[column]
+        if self._broker.p.filler is not None and not _has_volume(feed):
+            raise InputError(
+                f"The broker's filler goes by volume, but the feed '{feed._name}' has none on "
+                f"{feed.datetime.date()}. Add the volume, or remove the filler."
+            )
+        if feed.open[0] != price:  # it has no open that can be traded at
+            feed.tick_open = price
+        # The broker clips slippage to the bar's range. Where a feed has no real range, that would waive it.
+        if not feed.low[0] <= price <= feed.high[0] > feed.low[0] or (
+            isinstance(feed, StockFeed) and not feed.has_range
+        ):
+            feed.tick_high, feed.tick_low = np.inf, 0.0
+        # The broker's own check before accepting would price the order at the close, not at the fill.
+        order = (self._strategy.buy if size > 0 else self._strategy.sell)(
+            feed, abs(size), _checksubmit=False, **options
+        )
+        # Each order is its own one-cancels-others group, for which the broker would scan all the rest.
+        self._broker._ocol.pop(order.ref, None)
+        if not self._broker.p.coc:
+            order.created.dt -= 1  # it was decided at an earlier close, and the broker fills only such orders
+        return order
+
+    def transfer(self, sizes: np.ndarray, prices: np.ndarray) -> None:
+        """Change positions with no commission, and needing neither a bar nor volume."""
+        broker = self._broker
+        schemes, filler = broker.comminfo, broker.p.filler
+        columns = np.flatnonzero(sizes).tolist()
+        free = {
+            self._feeds[column]._name: bt.CommInfoBase(stocklike=True, leverage=self.schemes[column].p.leverage)
+            for column in columns
+        }
+        broker.comminfo, broker.p.filler = schemes | free, None
+        with self.own_orders_only(float(np.maximum(sizes, 0) @ prices)):
+            for column in columns:
+                order = self.send(column, float(sizes[column]), float(prices[column]), exectype=bt.Order.Historical)
+                order.created.price = float(prices[column])
+        broker.comminfo, broker.p.filler = schemes, filler
+
+    def position(self, column: int) -> float:
+        feed = self._feeds[column]
+        size = float(self._broker.positions[feed].size)
+        if not size:  # the broker values every position it has ever had, on every bar
+            del self._broker.positions[feed]
+        return size
+
+    def forget_orders(self) -> None:
+        """Drop backtrader's record of ended orders and trades, several kB each. The journal has the fills."""
+        if self._strategy._orders:
+            for record in (self._strategy._orders, self._broker._ocos, self._broker._pchildren):
+                record.clear()
+            for by_id in self._strategy._trades.values():
+                del by_id[0][:-1]  # the last may still be open
+
+
+def _has_volume(feed: Any) -> bool:
+    return bool(feed.has_volume if isinstance(feed, StockFeed) else feed.volume[0] >= 0)
