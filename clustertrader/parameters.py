@@ -1,5 +1,6 @@
 """Named parameters, checked against their annotations."""
 
+import copy
 import dataclasses
 import difflib
 import inspect
@@ -7,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Annotated, Any, Self, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Protocol, Self, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -38,11 +39,22 @@ class Configurable:
             object.__setattr__(self, field.name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return parameters_of(self)
+        """With `deep`, also those of the estimators among them, as ``engine__k``."""
+        own = parameters_of(self)
+        inner = [name for name, part in own.items() if deep and hasattr(part, "fit") and hasattr(part, "get_params")]
+        return own | {f"{name}__{key}": value for name in inner for key, value in own[name].get_params().items()}
 
     def set_params(self, **values: Any) -> Self:
-        reject_unknown(values, defaults_of(type(self)), f"parameter of {type(self).__name__}")
-        vars(self).update(vars(type(self)(**self.get_params() | values)))
+        """Change parameters, nested ones too. If any is refused, nothing changes."""
+        own = {name: value for name, value in values.items() if "__" not in name}
+        what = f"parameter of {type(self).__name__}"
+        reject_unknown(own, defaults_of(type(self)), what)
+        changed = type(self)(**parameters_of(self) | own)
+        reject_unknown(values.keys() - own, changed.get_params(), what)
+        for part in {name.partition("__")[0] for name in values.keys() - own}:
+            inner = {name.partition("__")[2]: value for name, value in values.items() if name.startswith(f"{part}__")}
+            setattr(changed, part, copy.deepcopy(getattr(changed, part)).set_params(**inner))
+        vars(self).update(vars(changed))
         return self
 
 
@@ -61,6 +73,8 @@ def checked(name: str, value: Any, hint: Any) -> Any:
         value = (value,)
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{name}={value} is not a finite number.")
+    if any(Protocol in getattr(option, "__bases__", ()) for option in get_args(hint)):
+        return value  # any object may do, so its owner checks it
     try:
         return msgspec.convert(value, hint)
     except msgspec.ValidationError as error:

@@ -13,10 +13,10 @@ period_options = options.together(
 
 
 @click.command()
-@click.argument("engine")
+@click.argument("engines", nargs=-1, required=True, metavar="ENGINE...")
 @click.option("--whole-period", is_flag=True, help="Cluster once, on all days, instead of at each month end.")
 @click.option(
-    "--lookback-months", default="12", show_default=True, metavar="N[,N...]", help="Several are set side by side."
+    "--lookback-months", metavar="N[,N...]", help="Several are set side by side.  [default: each engine's own]"
 )
 @click.option(
     "--residuals",
@@ -25,29 +25,34 @@ period_options = options.together(
 )
 @options.together(options.data_options, period_options, options.jobs_option, options.output_options())
 def clusters(
-    engine: str, whole_period: bool, lookback_months: str, residuals: Any, out: Path, report: bool, **given: Any
+    engines: tuple[str, ...],
+    whole_period: bool,
+    lookback_months: str | None,
+    residuals: Any,
+    out: Path,
+    report: bool,
+    **given: Any,
 ) -> None:
-    """Show which stocks move together, and how that changes."""
-    from clustertrader.cli.console import say, say_where, show_notes
+    """Show which stocks move together, and whether that lasts."""
+    from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
+    from clustertrader.reports.clusters_page import scores_table
     from clustertrader.runners import studies
-    from clustertrader.specs import format_spec, parse_spec, parse_value
+    from clustertrader.specs import parse_value
 
     inputs = Inputs(given)
-    name, values = parse_spec(engine)
-    # A strategy's SPEC takes these two, so users will write them here as well.
-    lookbacks = str(values.pop("lookback_months", lookback_months)).split(",")
-    residuals = values.pop("residuals", residuals)
     study = studies.clusters(
-        format_spec(name, values),
-        inputs.market_for(out, report),
-        lookback_months=[parse_value(months) for months in lookbacks],
+        engines,
+        inputs.market_for(out),
+        lookback_months=None if lookback_months is None else list(map(parse_value, lookback_months.split(","))),
         whole_period=whole_period,
         residuals=residuals,
         **inputs.only("start", "end", "seed", "jobs"),
     )
     study.save(out, report=report)
     say(study.title, bold=True)
+    if study.scoreboard.scored_dates:
+        show_table(scores_table(study))
     say(*study.findings)
     show_notes(study.notes)
     say_where(out, report)
@@ -65,7 +70,6 @@ def states(out: Path, report: bool, **given: Any) -> None:
     """Group the market's history into states of correlation."""
     from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.reports.tables import formatted
     from clustertrader.runners import studies
 
     inputs = Inputs(given)
@@ -73,7 +77,7 @@ def states(out: Path, report: bool, **given: Any) -> None:
     study = studies.states(inputs.market_for(out, report), **chosen)
     study.save(out, report=report)
     say(study.title, bold=True)
-    show_table(formatted(study.summary.reset_index(), percent=["observed_share", "stationary_share"]))
+    show_table(study.summary_table)
     say(*study.findings)
     show_notes(study.notes)
     say_where(out, report)

@@ -31,7 +31,7 @@ ENGINES = Registry(
 CONTROLS = ("sectors", "random", "single")
 
 
-def make_engine(engine: EngineLike, **changes: object) -> Clusterer:
+def make_engine(engine: EngineLike | None, **changes: object) -> Clusterer:
     """An engine from its SPEC, class or instance, with some parameters changed.
 
     Examples
@@ -41,7 +41,7 @@ def make_engine(engine: EngineLike, **changes: object) -> Clusterer:
     if isinstance(engine, str):
         name, values = parse_spec(engine)
         return ENGINES.build(name, values | changes)
-    if not hasattr(engine, "fit"):
+    if engine is None or not hasattr(engine, "fit"):
         raise InputError(f"engine={engine!r} is neither an engine's name nor an object with a fit() method.")
     if isinstance(engine, type):
         engine = engine()

@@ -101,8 +101,6 @@ class Engine(Configurable):
     usual_residuals: ClassVar[ResidualModel] = "raw"
     """What the engine is meant for. `clusters` studies it on these returns and over this look-back by default."""
     usual_lookback: ClassVar[Lookback] = Lookback(months=12)
-    least_lookback: ClassVar[Lookback | None] = None
-    """What will do until there is enough history for `usual_lookback`, which must then be in days."""
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         """One whole number per stock."""

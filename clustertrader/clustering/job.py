@@ -3,12 +3,12 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering.engine import UNCLUSTERED, Clusterer, Engine, Sample, number_by_size
+from clustertrader.clustering.catalog import make_engine
+from clustertrader.clustering.engine import UNCLUSTERED, Clusterer, Engine, EngineLike, Sample, number_by_size
 from clustertrader.clustering.fitting import value_key
 from clustertrader.clustering.foreign import fit_foreign
 from clustertrader.clustering.residuals import ResidualModel, residual_returns
@@ -23,7 +23,7 @@ SEED_NAMES = ("seed", "random_state")
 class ClusterJob:
     """Everything but the seed and the prices that decides a day's clusters."""
 
-    engine: Any
+    engine: EngineLike | None
     lookback: Lookback
     residuals: ResidualModel = "raw"
     components: int = 1
@@ -33,12 +33,13 @@ class ClusterJob:
     @property
     def key(self) -> str:
         """Equal for jobs that give the same labels."""
-        engine = {
+        engine = make_engine(self.engine)
+        parameters = {
             name: value_key(value)
-            for name, value in vars(self.engine).items()
+            for name, value in vars(engine).items()
             if name not in SEED_NAMES and not name.endswith("_")
         }
-        return repr((type(self.engine), vars(self) | {"engine": engine}))
+        return repr((type(engine), vars(self) | {"engine": parameters}))
 
     def span(self, window: Window) -> Window:
         return window.spanning(self.lookback)
@@ -58,9 +59,9 @@ class ClusterJob:
         """For each seed, a label per eligible stock: -1 for those left out."""
         return self.fit(window, seeds)[0]
 
-    def fit(self, window: Window, seeds: Sequence[int]) -> tuple[dict[int, np.ndarray], Any]:
+    def fit(self, window: Window, seeds: Sequence[int]) -> tuple[dict[int, np.ndarray], Clusterer]:
         """The labels, and a copy of the engine that holds what it learnt."""
-        live, engine = ~window.stale, copy.copy(self.engine)
+        live, engine = ~window.stale, copy.copy(make_engine(self.engine))
         labels = np.full((len(seeds), len(live)), UNCLUSTERED, dtype="int16")
         if live.sum() < 3:
             labels[:, live] = 0
@@ -68,7 +69,7 @@ class ClusterJob:
         with one_thread():
             sample = self.sample(window)
             try:
-                if type(engine).fit is Engine.fit:
+                if isinstance(engine, Engine) and type(engine).fit is Engine.fit:
                     found = engine.cluster_seeds(sample, seeds)
                 else:
                     engines = [copy.deepcopy(engine) for _ in seeds]  # so that no date can learn from another

@@ -11,6 +11,7 @@ from clustertrader.clustering import ward
 from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
 from clustertrader.clustering.robust import leading_factors, level_days, robust_scores
 from clustertrader.clustering.scores import cluster_sums
+from clustertrader.market import Lookback
 from clustertrader.parameters import Count
 
 RESIDUAL_CLIP = 2.5  # what the market leaves is mostly company news, whose jumps say nothing about peers
@@ -31,6 +32,8 @@ class Peers(Engine):
     """A number of clusters, in place of `size`. Moves may empty a few."""
     moves: Annotated[int, msgspec.Meta(ge=0, le=100)] = 5
     """Rounds in which every stock may change cluster."""
+
+    usual_lookback = Lookback(days=252, up_to=504)
 
     def count(self, stocks: int) -> int:
         """How many clusters the tree is cut into."""

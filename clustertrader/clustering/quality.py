@@ -28,6 +28,18 @@ def intra_inter(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     return float(within.mean()) if len(within) else np.nan, float(between.mean()) if len(between) else np.nan
 
 
+def pair_intra_inter(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """Mean correlation within and between clusters, each pair of stocks counting once. NaN where there is none.
+
+    Unlike `intra_inter`, it is not raised by cutting a few close pairs out of one giant cluster.
+    """
+    _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    sums = np.nan_to_num(block_means(scores, numbers)) * pairs
+    within, between = np.trace(pairs), pairs.sum() - np.trace(pairs)
+    return float(np.trace(sums) / (within or np.nan)), float((sums.sum() - np.trace(sums)) / (between or np.nan))
+
+
 def separation(scores: np.ndarray, labels: np.ndarray) -> float:
     """Intra minus inter. One cluster, or nothing but singletons, cannot win."""
     intra, inter = intra_inter(scores, labels)
@@ -43,4 +55,4 @@ def mean_peer_correlation(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def purity(labels: np.ndarray, classes: np.ndarray) -> float:
     """The share of stocks that are in their cluster's commonest class."""
-    return float(pd.crosstab(np.asarray(labels), np.asarray(classes)).max(axis=1).sum() / len(labels))
+    return float(pd.crosstab(np.asarray(labels), np.asarray(classes)).max(axis=1).sum() / (len(labels) or np.nan))

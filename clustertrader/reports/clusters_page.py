@@ -4,178 +4,164 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.clustering.correlation import eigenvalues, marchenko_pastur_band
-from clustertrader.clustering.graphs import graph_of, seeded_igraph
-from clustertrader.reports import charts
+from clustertrader.clustering.scores import HORIZON
+from clustertrader.reports import charts, stock_maps
+from clustertrader.reports.cluster_timeline import add_timeline
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import formatted
-from clustertrader.results.cluster_study import BREAK_Z, ClusterStudyResult
+from clustertrader.results.cluster_study import ClusterStudyResult
 
-NEIGHBOURS = 4
 SHOWN_COMPONENTS = 30
 
 
-def clusters_page(study: ClusterStudyResult) -> str:
-    returns = "raw returns" if study.residuals == "raw" else f"{study.residuals} residuals"
-    page = Page(study.title, f"On {returns}; look-back: {', '.join(study.snapshots)}", study.findings, study.notes)
-    if len(study.main) > 1:
-        _add_history(page, study)
-    _add_network(page, study)
-    _add_structure(page, study)
+def scores_table(study: ClusterStudyResult) -> pd.DataFrame:
+    """The ranking as text, each figure with its 95% interval."""
+    intervals = study.intervals.set_index(["measure", "engine"])
+    names = study.scores["engine"]
+    inputs = {each.name: f"{each.lookback}, {each.residuals}" for each in study.series}
+    table = pd.DataFrame({"Engine": names})
+    for measure, style in {"next_correlation": "z.3f", "lead_over_sectors": "+z.3f", "stability": "z.2f"}.items():
+        if measure in intervals.index:
+            cells = {
+                name: f"{mean:{style}}" + (f" ± {high - mean:{style[-3:]}}" if np.isfinite(high) else "")
+                for name, (mean, _, high) in intervals.loc[measure].dropna(subset="estimate").iterrows()
+            }
+            table[measure.replace("_", " ").capitalize()] = names.map(cells)
+    return formatted(table.assign(clusters=study.scores["clusters"], fitted_on=names.map(inputs)), digits=1)
+
+
+def clusters_overview(study: ClusterStudyResult) -> Page:
+    main = study.main
+    returns = "raw returns" if main.residuals == "raw" else f"{main.residuals} residuals"
+    dates = " to ".join(main.dates[[0, -1]].unique().strftime("%Y-%m-%d"))
+    page = Page(
+        study.title, f"{main.engine} on {returns}, {dates}; look-back: {main.lookback}", study.findings, study.notes
+    )
+    if study.scoreboard.scored_dates:
+        page.section(
+            "Do the clusters last?",
+            "Higher is better, and ± gives the 95% interval. Next correlation tends to rise with the number of "
+            "clusters, up to a point, so read the two together. Stability is agreement with the month before.",
+        )
+        page.table(scores_table(study), sortable=False)
+    return page
+
+
+def clusters_page(study: ClusterStudyResult) -> Page:
+    page = clusters_overview(study)
+    if study.scoreboard.scored_dates > 1:
+        scores = study.scores_by_date.pivot(index="date", columns="engine", values="next_correlation")
+        title = f"Next correlation, over the {HORIZON} sessions after each date"
+        page.charts(charts.lines(title, scores[study.scores["engine"]].dropna(how="all"), "Date", "Correlation"))
     _add_members(page, study)
-    return page.html()
-
-
-def _add_history(page: Page, study: ClusterStudyResult) -> None:
-    history = study.history
-
-    def by_lookback(column: str) -> pd.DataFrame:
-        return history.pivot(index="date", columns="lookback", values=column)[list(study.snapshots)]
-
-    names = {"intra": "Within clusters", "inter": "Between clusters"}
-    names |= {"sector_intra": "Within sectors", "sector_inter": "Between sectors"}
-    page.section("Over time", "Mean correlation within and between groups, each group or pair of groups counting once.")
-    page.charts(
-        *(
-            charts.lines(
-                f"Look-back of {lookback}",
-                table.set_index("date").filter(names).rename(columns=names),
-                "Date",
-                "Correlation",
-            )
-            for lookback, table in history.groupby("lookback", sort=False)
-        )
-    )
-    counts = [charts.lines("Number of clusters", by_lookback("clusters"), "Date", "Clusters")]
-    if "threshold" in history:
-        counts.append(
-            charts.lines("Chosen threshold", by_lookback("threshold"), "Date", "Correlation needed for an edge")
-        )
-    page.charts(*counts)
-
-    page.section(
-        "Stability", f"Agreement with the month before. A z-score below {BREAK_Z:g} is flagged as a regime break."
-    )
-    scores, breaks = (
-        charts.lines("Its z-score", by_lookback("ari_z"), "Date", "Standard deviations"),
-        history[history["regime_break"]],
-    )
-    cross = {"symbol": "x", "size": 9, "color": "#b2182b"}
-    scores.traces.append(charts.trace("Regime break", breaks["date"], breaks["ari_z"], mode="markers", marker=cross))
-    page.charts(charts.lines("Month-to-month adjusted Rand index", by_lookback("ari"), "Date", "ARI"), scores)
-    means = history.drop(columns=["date", "ari_z", "regime_break"]).groupby("lookback", sort=False).mean()
-    page.table(formatted(means.loc[:, ~means.columns.str.startswith("leiden_")].reset_index()))
-    if len(study.spectral_step):
-        page.section(
-            "What the spectral step added",
-            "The gap is intra minus inter. The step is kept only where it widens the gap, and neighbouring windows "
-            "overlap, so these t-tests overstate its significance.",
-        )
-        page.table(formatted(study.spectral_step, digits=4))
-
-
-def _add_network(page: Page, study: ClusterStudyResult) -> None:
-    shares, tickers = study.co_clustering.to_numpy(), study.co_clustering.index
-    # Among equals, as within one date's cluster, a seeded draw picks the neighbours.
-    nearest = np.argsort(np.random.default_rng(0).random(len(shares), "float32") * 1e-4 - shares, axis=1)[
-        :, :NEIGHBOURS
-    ]
-    first, second = np.repeat(np.arange(len(shares)), nearest.shape[1]), nearest.ravel()
-    linked = shares[first, second] > 0
-    first, second = first[linked], second[linked]
-    with seeded_igraph(0):
-        layout = graph_of(len(shares), first, second).layout_fruchterman_reingold(
-            weights=shares[first, second].tolist()
-        )
-    points = np.array(layout.coords)
-    ends = (
-        np.stack([points[first], points[second], np.full_like(points[first], np.nan)], axis=1).reshape(-1, 2).round(2)
-    )
-    traces = [charts.trace("", *ends.T, line={"width": 0.5, "color": "#c3cad3"}, showlegend=False, hoverinfo="skip")]
-    market = study.market
-    sectors = pd.Series("All stocks", tickers) if market.sectors is None else market.sectors[tickers]
-    names = tickers if market.names is None else tickers + " " + market.names[tickers].to_numpy(object)
-    for colour, (sector, rows) in enumerate(sectors.groupby(sectors).indices.items()):
-        marker = {"size": 8, "color": charts.COLOURS[colour % len(charts.COLOURS)]}
-        traces.append(
-            charts.trace(sector, points[rows, 0], points[rows, 1], names[rows], mode="markers", marker=marker)
-        )
-    page.section(
-        "Who clusters with whom", f"Each stock is joined to the {NEIGHBOURS} that most often share its cluster."
-    )
-    bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
-    axes = "Layout position (no unit)", "Layout position (no unit)"
-    page.charts(charts.chart("Co-clustering network, by sector", traces, *axes, height=640, xaxis=bare, yaxis=bare))
+    _add_maps(page, study)
+    _add_clusters(page, study)
     if len(study.cross_sector):
-        page.section(
-            "Stocks that keep other sectors' company",
-            "The share of a stock's cluster mates that are from another sector.",
-        )
-        page.table(formatted(study.cross_sector.head(15), percent=["cross_sector_share", "most_connected_share"]))
+        _add_cross_sector(page, study)
+    if len(study.main.snapshots) > 1:
+        add_timeline(page, study)
+    _add_spectrum(page, study)
+    return page
 
 
-def _add_structure(page: Page, study: ClusterStudyResult) -> None:
-    scores, members = study.detail.scores, study.members
+def _add_members(page: Page, study: ClusterStudyResult) -> None:
     page.section(
-        f"Structure on {study.labels['date'].iloc[-1]:%Y-%m-%d}", "Eigenvalues above the band are more than noise."
+        f"Members on {study.main.dates[-1]:%Y-%m-%d}",
+        f"By {study.main.name}. A cluster keeps its number from month to month, and is named after its sectors and the "
+        "members that correlate most with their mates, the market taken out.",
     )
-    ordered = scores[:, members.index]
-    matrix = pd.DataFrame(ordered.T @ ordered, members["ticker"], members["ticker"])
-    page.charts(charts.heatmap("Correlations, ordered by cluster", matrix, "Stock", "Stock", height=680))
+    order = ["ticker", "name", "cluster", "cluster_name", "sector", "mate_correlation", "since"]
+    members = study.members.filter(order).rename(columns={"name": "company", "since": "in it since"})
+    page.table(formatted(members.loc[:, members.ne("").any()], digits=2))
 
+
+def _add_maps(page: Page, study: ClusterStudyResult) -> None:
+    maps = {
+        "network": stock_maps.network(study),
+        "matrix": stock_maps.correlation_map(study),
+        "tree": stock_maps.dendrogram(study),
+    }
+    names, clusters = study.market.names, study.members.set_index("ticker")["cluster"].to_dict()
+    stocks = [
+        {"ticker": ticker, "label": charts.plain(ticker), "name": "" if names is None else names[ticker]}
+        | {"cluster": clusters.get(ticker)}
+        | {key: each.places.get(ticker) for key, each in maps.items()}
+        for ticker in [*clusters, *(ticker for ticker in study.co_clustering.index if ticker not in clusters)]
+    ]
+    page.section("Who clusters with whom", "Search, or click a dot, to light a stock and its mates. Zoom for tickers.")
+    page.widget(
+        "stock_search.html",
+        {
+            "stocks": stocks,
+            "names": study.clusters.query("stocks > 0").set_index("cluster")["name"].to_dict(),
+            "titles": {key: each.chart.title for key, each in maps.items()},
+            "date": f"{study.main.dates[-1]:%Y-%m-%d}",
+            "legible": stock_maps.LEGIBLE_TICKERS,
+        },
+    )
+    shown = len(maps["matrix"].places)
+    sample = f" It shows an even sample of {shown:,} stocks." if shown < len(clusters) else ""
+    explanations = (
+        f"Each stock is joined to the {stock_maps.NEIGHBOURS} that most often share its cluster, over all dates.",
+        f"On the last date. Each box on the diagonal is a cluster.{sample}",
+        "Ward's tree of the last date's stocks. Its branches need not be the engine's clusters.",
+    )
+    for each, explanation in zip(maps.values(), explanations, strict=True):
+        page.charts(each.chart)
+        page.text(explanation)
+
+
+def _add_clusters(page: Page, study: ClusterStudyResult) -> None:
+    members = study.members.sort_values(["cluster", "silhouette"], ascending=[True, False])
+    page.section("The clusters", "A silhouette near 1 sits well inside its cluster; one below 0 is nearer another.")
+    table = study.clusters.query("stocks > 0").set_index("cluster").drop(columns="last_date")
+    table = table.join(members.groupby("cluster")[["mate_correlation", "silhouette"]].mean())
+    page.table(formatted(table.reset_index(), digits=2))
+    captions = members["ticker"] + ", cluster " + members["cluster"].astype(str)
+    marker = {"color": stock_maps.cluster_colours(members["cluster"]), "line": {"width": 0}}
+    bars = charts.trace("", np.arange(len(members)), members["silhouette"], captions, type="bar", marker=marker)
+    sizes = charts.bars("Cluster sizes", table[["stocks"]], "Cluster", "Stocks")
+    sizes.traces[0] |= {"hovertext": charts.plain(table["name"])}
+    sizes.traces[0] |= {"marker": {"color": stock_maps.cluster_colours(table.index.to_series())}}
+    page.charts(charts.chart("Silhouettes", [bars], "Stocks, by cluster", "Silhouette", bargap=0), sizes)
+    if (confusion := study.confusion) is not None:
+        height = 260 + 14 * min(len(confusion), 60)
+        page.charts(
+            charts.heatmap("Clusters against sectors", confusion, "Sector", "Cluster", signed=False, height=height)
+        )
+
+
+def _add_cross_sector(page: Page, study: ClusterStudyResult) -> None:
+    table = study.cross_sector.sort_values(["share_by_date", "dates"], ascending=False).query("share_by_date > 0")
+    heading = "Stocks that keep other sectors' company"
+    if not len(table):
+        page.section(heading, "No stock ever shared a cluster with one from another sector.")
+        return
+    page.section(
+        heading,
+        "The share of a stock's mates that are from other sectors, each date counting once. The DynMSA paper pools "
+        "the mates of all dates instead, so a few months of giant clusters can decide its figure.",
+    )
+    names = {"share_by_date": "share, by date", "cross_sector_share": "share, pooled (paper)", "name": "company"}
+    order = ["ticker", "name", "sector", *list(names)[:2], "usual_other_sector", "dates_with_other_sectors", "dates"]
+    table = table[order].rename(columns=names)
+    page.table(formatted(table.loc[:, table.ne("").any()], percent=names.values()))
+
+
+def _add_spectrum(page: Page, study: ClusterStudyResult) -> None:
+    scores = study.detail.scores
+    page.section("Signal and noise", "On the last date. Eigenvalues above the band are more than noise.")
     values = eigenvalues(scores)
     values = values[values > 1e-9]
     low, high = marchenko_pastur_band(*scores.shape)
     ranks = np.arange(1, len(values) + 1)
     band = [
-        charts.trace(f"Marchenko-Pastur {name}", ranks[[0, -1]], [edge, edge], line={"dash": "dash"})
+        charts.trace(f"Marchenko-Pastur {name}", [1, len(values)], [edge, edge], line={"dash": "dash"})
         for name, edge in (("upper edge", high), ("lower edge", low))
     ]
     spectrum = [charts.trace("Eigenvalue", ranks, values, mode="markers"), *band]
     scree = pd.DataFrame({"Variance": values / values.sum()}, ranks)[:SHOWN_COMPONENTS]
     page.charts(
         charts.chart("Eigenvalues against noise", spectrum, "Rank", "Eigenvalue (log scale)", yaxis={"type": "log"}),
-        charts.bars("Scree plot", scree, "Principal component", "Share of variance", ".0%"),
+        charts.bars("Scree plot", scree, "Principal component", "Share of variance", "%"),
     )
-    page.charts(_dendrogram(study))
-
-
-def _dendrogram(study: ClusterStudyResult) -> charts.Chart:
-    from scipy.cluster.hierarchy import dendrogram, linkage
-
-    tree = dendrogram(linkage(study.distances, "ward"), no_plot=True, distance_sort=True)
-    x, y = (np.pad(tree[key], ((0, 0), (0, 1)), constant_values=np.nan).ravel() for key in ("icoord", "dcoord"))
-    leaves = study.members.loc[tree["leaves"]]
-    colours = [charts.COLOURS[(cluster - 1) % len(charts.COLOURS)] for cluster in leaves["cluster"]]
-    text = leaves["ticker"] + ", cluster " + leaves["cluster"].astype(str)
-    traces = [
-        charts.trace("", x, y, line={"width": 0.8, "color": "#566573"}, hoverinfo="skip"),
-        charts.trace(
-            "", 5 + 10 * np.arange(len(leaves)), np.zeros(len(leaves)), text, mode="markers", marker={"color": colours}
-        ),
-    ]
-    axes = "Stocks, coloured by cluster", "Ward distance"
-    return charts.chart("Dendrogram", traces, *axes, height=420, showlegend=False, xaxis={"showticklabels": False})
-
-
-def _add_members(page: Page, study: ClusterStudyResult) -> None:
-    members = study.members
-    page.section("The clusters", "A silhouette near 1 sits well inside its cluster; one below 0 is nearer another.")
-    colours = [charts.COLOURS[(cluster - 1) % len(charts.COLOURS)] for cluster in members["cluster"]]
-    bars = charts.trace(
-        "", np.arange(len(members)), members["silhouette"], members["ticker"], type="bar", marker={"color": colours}
-    )
-    clusters = members.groupby("cluster")
-    page.charts(
-        charts.chart("Silhouettes", [bars], "Stocks, by cluster", "Silhouette", bargap=0),
-        charts.bars("Cluster sizes", clusters.size().to_frame("Stocks"), "Cluster", "Stocks"),
-    )
-    if study.confusion is not None:
-        page.charts(
-            charts.heatmap("Clusters against sectors", study.confusion, "Sector", "Cluster", signed=False, height=560)
-        )
-    called = members["ticker"]
-    if "name" in members:
-        called = called.where(members["name"] == "", members["name"] + " (" + called + ")")
-    table = {"Stocks": clusters.size(), "Silhouette": clusters["silhouette"].mean()}
-    table["Members"] = called.groupby(members["cluster"]).agg(", ".join)
-    page.table(formatted(pd.DataFrame(table).rename_axis("Cluster").reset_index(), digits=2))

@@ -3,8 +3,10 @@
 from os import PathLike
 
 import numpy as np
+import pandas as pd
 
 from clustertrader.reports import charts
+from clustertrader.reports.display import Displayed
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import formatted
@@ -13,7 +15,7 @@ from clustertrader.results.state_study import StateStudyResult
 HEATMAP_CELLS = 1_000_000  # over all states, which bounds the page's size
 
 
-class StateStudy(StateStudyResult):
+class StateStudy(StateStudyResult, Displayed):
     """A market's history, grouped into states of correlation."""
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
@@ -26,12 +28,21 @@ class StateStudy(StateStudyResult):
         }
         with output_folder(folder, self.market, tables) as stage:
             if report:
-                (stage / "report.html").write_text(self._page(), "utf-8")
+                (stage / "report.html").write_text(self.page().html(), "utf-8")
 
-    def _page(self) -> str:
-        model = self.model
-        subtitle = f"{model.variant.capitalize()} matrices, power-map exponent {model.exponent:g}"
+    @property
+    def summary_table(self) -> pd.DataFrame:
+        """`summary` as text."""
+        return formatted(self.summary.reset_index(), percent=["observed_share", "stationary_share"])
+
+    def overview(self) -> Page:
+        subtitle = f"{self.model.variant.capitalize()} matrices, power-map exponent {self.model.exponent:g}"
         page = Page(self.title, subtitle, self.findings, self.notes)
+        page.table(self.summary_table)
+        return page
+
+    def page(self) -> Page:
+        page, model = self.overview(), self.model
 
         def by_state(x: np.ndarray, y: np.ndarray) -> list[dict[str, object]]:
             groups = ((state, self.states.to_numpy() == state) for state in self._numbers)
@@ -40,7 +51,9 @@ class StateStudy(StateStudyResult):
 
         page.section("Timeline")
         page.charts(
-            charts.chart("State", by_state(self.dates, self.states.to_numpy()), "Date", "State", yaxis={"dtick": 1})
+            charts.chart(
+                "State by date", by_state(self.dates, self.states.to_numpy()), "Date", "State", yaxis={"dtick": 1}
+            )
         )
         page.charts(
             charts.chart("Mean correlation", by_state(self.dates, model.mean_correlation_), "Date", "Correlation")
@@ -58,7 +71,6 @@ class StateStudy(StateStudyResult):
                 height=460,
             ),
         )
-        page.table(formatted(self.summary.reset_index(), percent=["observed_share", "stationary_share"]))
         page.section("Each state's mean matrix")
         unit, most = "Sector" if model.variant == "guhr" else "Stock, by sector", int((HEATMAP_CELLS / model.k) ** 0.5)
         page.charts(
@@ -70,4 +82,4 @@ class StateStudy(StateStudyResult):
             )
             spreads = self.search.pivot(index="exponent", columns="k", values="spread").add_prefix("k = ")
             page.charts(charts.lines("Spread of the intra-cluster distance", spreads, "Exponent", "Standard deviation"))
-        return page.html()
+        return page

@@ -1,171 +1,134 @@
-"""What an engine found, date by date: the tables of the `clusters` command."""
+"""What engines found, and how well it lasted: the tables of the `clusters` command."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering.correlation import standardise
-from clustertrader.clustering.job import ClusterJob
-from clustertrader.clustering.quality import intra_inter, purity
-from clustertrader.market import Market, Window
-from clustertrader.market.calendar import to_dates
+from clustertrader.clustering.naming import name_clusters
+from clustertrader.clustering.scores import market_residuals, mate_correlations
+from clustertrader.market import Market
+from clustertrader.results import cluster_mates
+from clustertrader.results.cluster_scores import Scoreboard
+from clustertrader.results.cluster_series import ClusterSeries, Detail
 
-BREAK_Z = -2.0
-
-
-class Snapshot(NamedTuple):
-    """One date's clusters."""
-
-    day: int
-    labels: np.ndarray
-    """For each of the market's tickers; -1 where it has none."""
-    figures: dict[str, float]
-
-
-class Detail(NamedTuple):
-    """The last date's clustered stocks, for the charts that need their returns."""
-
-    columns: np.ndarray
-    scores: np.ndarray
-    engine: Any
-
-
-def observe(cluster_job: ClusterJob, seed: int, window: Window) -> tuple[Snapshot, Detail]:
-    found, engine = cluster_job.fit(window, [seed])
-    labels = found[seed]
-    placed = labels >= 0
-    scores = standardise(cluster_job.sample(window).returns[:, placed[~window.stale]])
-    figures: dict[str, float] = {"stocks": int(placed.sum()), "clusters": int(labels.max()) + 1}
-    partitions = {"": labels[placed]}
-    if window.sector_codes is not None:
-        partitions["sector_"] = window.sector_codes[placed]
-    if hasattr(engine, "leiden_labels_"):
-        figures |= {"threshold": engine.threshold_, "leiden_clusters": len(set(engine.leiden_labels_))}
-        partitions["leiden_"] = engine.leiden_labels_
-    for prefix, partition in partitions.items():
-        intra, inter = intra_inter(scores, partition)
-        figures |= {f"{prefix}intra": intra, f"{prefix}inter": inter, f"{prefix}gap": intra - inter}
-    everyone = np.full(len(window.all_tickers), -1)
-    everyone[window.columns] = labels
-    return Snapshot(window.day, everyone, figures), Detail(window.columns[placed], scores, engine)
+LISTED_BREAKS = 6
 
 
 @dataclass(repr=False)
 class ClusterStudyResult:
-    engine: str
     market: Market
-    residuals: str
-    snapshots: dict[str, list[Snapshot]]
-    """By look-back. The first is the one that `labels` and the network describe."""
+    series: list[ClusterSeries]
+    """One for each engine and look-back. All are scored; the tables of members and mates describe the first."""
     detail: Detail
+    seed: int
     notes: list[str]
 
     @property
-    def title(self) -> str:
-        return self.market.label(f"Clusters by {self.engine}")
+    def main(self) -> ClusterSeries:
+        return self.series[0]
 
     @property
-    def main(self) -> list[Snapshot]:
-        return next(iter(self.snapshots.values()))
-
-    def _labels(self, snapshots: list[Snapshot]) -> pd.DataFrame:
-        grid = np.array([snapshot.labels for snapshot in snapshots])
-        rows, columns = np.nonzero(grid >= 0)
-        dates = to_dates([snapshot.day for snapshot in snapshots])
-        return pd.DataFrame(
-            {"date": dates[rows], "ticker": self.market.tickers[columns], "cluster": grid[rows, columns] + 1}
-        )
+    def title(self) -> str:
+        engines = dict.fromkeys(each.engine for each in self.series)
+        return self.market.label(f"Clusters by {', '.join(engines)}")
 
     @cached_property
+    def scoreboard(self) -> Scoreboard:
+        return Scoreboard(self.market, self.series, self.seed)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """`engine`, `next_correlation`, `stability` and `clusters`, best first, with rows for sectors and chance."""
+        return self.scoreboard.means
+
+    @property
+    def scores_by_date(self) -> pd.DataFrame:
+        """`scores` for each `date`, before they are averaged."""
+        return self.scoreboard.by_date
+
+    @property
+    def intervals(self) -> pd.DataFrame:
+        """95% intervals of the scores and of each engine's leads: `engine`, `measure`, `estimate`, `low` and `high`."""
+        return self.scoreboard.intervals
+
+    @property
     def labels(self) -> pd.DataFrame:
-        """`date`, `ticker` and `cluster`, numbered from 1 by falling size."""
-        return self._labels(self.main)
+        """`date`, `ticker` and `cluster`. Clusters are numbered from 1 as they appear, and keep their numbers."""
+        return self.main.labels
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        """A row for each look-back and date: correlations, counts, agreement with sectors and with the month before."""
-        from sklearn.metrics import adjusted_rand_score
-
-        def agreement(first: np.ndarray, second: np.ndarray) -> float:
-            both = (first >= 0) & (second >= 0)
-            return float(adjusted_rand_score(first[both], second[both]))
-
-        tables, sectors = [], self.market.sector_codes
-        for lookback, snapshots in self.snapshots.items():
-            partitions = [snapshot.labels for snapshot in snapshots]
-            table = pd.DataFrame([{"lookback": lookback, **snapshot.figures} for snapshot in snapshots])
-            table.insert(1, "date", to_dates([snapshot.day for snapshot in snapshots]))
-            if sectors is not None:
-                table["sector_ari"] = [agreement(labels, sectors) for labels in partitions]
-                table["sector_purity"] = [purity(labels[labels >= 0], sectors[labels >= 0]) for labels in partitions]
-            table["ari"] = [np.nan, *map(agreement, partitions[1:], partitions)]
-            table["ari_z"] = (table["ari"] - table["ari"].mean()) / max(table["ari"].std(), 1e-9)
-            tables.append(table.assign(regime_break=table["ari_z"] < BREAK_Z))
-        return pd.concat(tables, ignore_index=True)
+        """A row for each engine, look-back and date: in-sample correlations, counts and agreements."""
+        return pd.concat([each.figures for each in self.series], ignore_index=True)
 
     @property
     def spectral_step(self) -> pd.DataFrame:
         """For DynMSA: the mean change that the spectral step made, with a paired t-test over the dates."""
-        from scipy.stats import ttest_1samp
-
-        rows = []
-        for lookback, table in self.history.groupby("lookback", sort=False) if "leiden_gap" in self.history else ():
-            improved = int((table["gap"] > table["leiden_gap"] + 1e-12).sum())
-            for measure in ("intra", "inter", "gap", "clusters"):
-                change = (table[measure] - table[f"leiden_{measure}"]).dropna().round(12)
-                test = tuple(ttest_1samp(change, 0)) if change.std() > 0 else (np.nan, np.nan)
-                rows.append((lookback, measure, len(table), improved, change.mean(), *test))
-        return pd.DataFrame(rows, columns=["lookback", "measure", "dates", "improved", "mean_change", "t", "p_value"])
+        columns = ["lookback", "engine", "measure", "dates", "improved", "mean_change", "t", "p_value"]
+        return pd.DataFrame([row for each in self.series for row in each.spectral_step], columns=columns)
 
     @cached_property
     def co_clustering(self) -> pd.DataFrame:
         """For each two stocks, the share of their dates on which they were in one cluster; zero for a stock itself."""
-        grid = np.array([snapshot.labels for snapshot in self.main])
-        ever = (grid >= 0).any(axis=0)
-        grid, present = grid[:, ever], (grid[:, ever] >= 0).astype("float32")
-        members = np.concatenate([labels == np.arange(labels.max() + 1)[:, None] for labels in grid]).astype("float32")
-        shares = (members.T @ members) / np.maximum(present.T @ present, 1)
-        np.fill_diagonal(shares, 0)
-        return pd.DataFrame(shares, self.market.tickers[ever], self.market.tickers[ever])
+        return cluster_mates.co_clustering(self.main.grid, self.market.tickers)
 
     @cached_property
     def cross_sector(self) -> pd.DataFrame:
-        """DynMSA's Table 6 (eq. 32 to 37): how much of each stock's company comes from other sectors."""
-        columns = ["ticker", "name", "sector", "cross_sector_share", "most_connected_sector", "most_connected_share"]
-        if self.market.sectors is None or self.market.names is None:
-            return pd.DataFrame(columns=columns)
-        tickers = self.co_clustering.index
-        sectors = self.market.sectors[tickers]
-        members = pd.get_dummies(sectors)
-        strength = self.co_clustering.astype(float) @ members.astype(float)
-        foreign = strength.mask(members, 0).div(strength.sum(axis=1).clip(lower=1e-12), axis=0)
-        nearest = foreign.idxmax(axis=1).where(foreign.max(axis=1) > 0, "")
-        parts = (tickers, self.market.names[tickers], sectors, foreign.sum(axis=1), nearest, foreign.max(axis=1))
-        table = pd.DataFrame(dict(zip(columns, map(np.asarray, parts), strict=True)))
+        """How much of each stock's company comes from other sectors; empty without them.
+
+        `share_by_date` counts each date once. `cross_sector_share`, which orders the rows, is DynMSA's Table 6.
+        """
+        sectors = self.market.sectors
+        if sectors is None:
+            return pd.DataFrame(columns=["ticker", "name", "sector", "cross_sector_share", "share_by_date"])
+        pooled = cluster_mates.pooled_cross_sector(self.co_clustering, sectors)
+        table = pd.DataFrame({"name": self.market.names, "sector": sectors}).loc[pooled.index]
+        table = table.join([pooled, cluster_mates.cross_sector_by_date(self.main.grid, sectors).loc[pooled.index]])
+        table = table.rename_axis("ticker").reset_index()
         return table.sort_values("cross_sector_share", ascending=False, kind="stable", ignore_index=True)
 
     @cached_property
+    def _centrality(self) -> np.ndarray:
+        """On the last date, each of the market's stocks' correlation with its mates, the market taken out."""
+        columns, centrality = self.detail.columns, np.zeros(len(self.market.tickers))
+        centrality[columns] = mate_correlations(market_residuals(self.detail.scores), self.main.grid[-1, columns])
+        return centrality
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """A row per cluster that ever was: its `name`, its `stocks` on the last date, and its dates.
+
+        One that still exists is named after its members now, and any other after those of its whole life.
+        """
+        grid, tickers, sectors = self.main.grid, self.market.tickers, self.market.sectors
+        names = name_clusters(grid, tickers, sectors) | name_clusters(grid[-1], tickers, sectors, self._centrality)
+        table = self.labels.groupby("cluster")["date"].agg(first_date="min", last_date="max", dates="nunique")
+        table.insert(0, "name", [names[number - 1] for number in table.index])
+        table.insert(1, "stocks", np.bincount(grid[-1] + 1, minlength=len(table) + 1)[1:])
+        return table.reset_index()
+
+    @cached_property
     def members(self) -> pd.DataFrame:
-        """On the last date: each stock's cluster, name, sector and silhouette."""
+        """A row per stock of the last date, most central first in each cluster. The index is its place in `detail`."""
         from scipy.spatial.distance import squareform
         from sklearn.metrics import silhouette_samples
 
-        columns = self.detail.columns
-        labels = self.main[-1].labels[columns]
+        columns, grid = self.detail.columns, self.main.grid[:, self.detail.columns]
+        labels = grid[-1]
         table = pd.DataFrame({"cluster": labels + 1, "ticker": self.market.tickers[columns]})
         if self.market.sectors is not None and self.market.names is not None:
-            table["name"], table["sector"] = (
-                self.market.names.to_numpy()[columns],
-                self.market.sectors.to_numpy()[columns],
-            )
-        defined = 1 < labels.max() + 1 < len(labels)
+            table["name"] = self.market.names.to_numpy()[columns]
+            table["sector"] = self.market.sectors.to_numpy()[columns]
+        defined = 1 < len(set(labels)) < len(labels)
         table["silhouette"] = (
             silhouette_samples(squareform(self.distances), labels, metric="precomputed") if defined else 0.0
         )
-        return table.sort_values(["cluster", "silhouette"], ascending=[True, False], kind="stable")
+        table["mate_correlation"] = self._centrality[columns]
+        table["since"] = self.main.dates[-np.logical_and.accumulate(grid[::-1] == labels).sum(axis=0)]
+        table["cluster_name"] = self.clusters["name"].to_numpy()[labels]
+        return table.sort_values(["cluster", "mate_correlation"], ascending=[True, False], kind="stable")
 
     @cached_property
     def distances(self) -> np.ndarray:
@@ -182,26 +145,34 @@ class ClusterStudyResult:
 
     @property
     def findings(self) -> list[str]:
-        table = self.history[self.history["lookback"] == next(iter(self.snapshots))]
+        table = self.main.figures
         last, mean = table.iloc[-1], table.mean(numeric_only=True)
-        over = f"On average over {len(table)} dates, stocks" if len(table) > 1 else "Stocks"
-        sentences = [
-            f"On {last['date']:%Y-%m-%d}, {self.engine} put {last['stocks']} stocks into {last['clusters']} clusters."
-        ]
-        if np.isfinite(mean["gap"]):
-            sentences.append(
-                f"{over} correlate at {mean['intra']:.2f} within a cluster and {mean['inter']:.2f} between clusters."
+        count = f"{last['clusters']} cluster{'s' * int(last['clusters'] > 1)}"
+        latest = f"On {last['date']:%Y-%m-%d}, {self.main.name} put {last['stocks']} stocks into {count}."
+        if np.isfinite(last["pair_intra"] - last["pair_inter"]):
+            latest += (
+                f" On the returns that they were fitted to, two stocks correlate at {last['pair_intra']:z.3f} within a "
+                f"cluster and {last['pair_inter']:z.3f} across clusters"
             )
+            if np.isfinite(last.get("sector_pair_intra", np.nan) - last.get("sector_pair_inter", np.nan)):
+                latest += f"; for sectors, {last['sector_pair_intra']:z.3f} and {last['sector_pair_inter']:z.3f}"
+            latest += "."
+        sentences = [*self.scoreboard.findings, *self._steadiness(), latest]
         if "sector_ari" in table:
             sentences.append(
-                f"For sectors the same figures are {mean['sector_intra']:.2f} and {mean['sector_inter']:.2f}; "
-                f"clusters are fitted to these very returns, so some lead is expected. They match sectors with an "
-                f"adjusted Rand index of {mean['sector_ari']:.3f} and a purity of {mean['sector_purity']:.3f}."
-            )
-        if len(table) > 2:
-            breaks = ", ".join(table.loc[table["regime_break"], "date"].dt.strftime("%Y-%m")) or "none"
-            sentences.append(
-                f"From one month to the next they agree at {mean['ari']:.2f}, where 1 is no change. "
-                f"Regime breaks: {breaks}."
+                f"{'On average they' if len(table) > 1 else 'They'} match sectors with an adjusted Rand index of "
+                f"{mean['sector_ari']:z.3f} and a purity of {mean['sector_purity']:.3f}."
             )
         return sentences
+
+    def _steadiness(self) -> list[str]:
+        table = self.main.figures
+        steady = self.scores.set_index("engine")["stability"].get(self.main.name, np.nan)
+        if np.isnan(steady):
+            return []
+        breaks = table.loc[table["regime_break"], "date"].dt.strftime("%Y-%m").tolist()
+        earlier = f"{len(breaks) - LISTED_BREAKS} earlier ones, then " * (len(breaks) > LISTED_BREAKS)
+        return [
+            f"From one month to the next, the stability of {self.main.name} is {steady:z.2f}, where 1 is no change and "
+            f"0 is chance. Regime breaks: {earlier}{', '.join(breaks[-LISTED_BREAKS:]) or 'none'}."
+        ]

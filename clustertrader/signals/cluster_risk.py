@@ -1,11 +1,12 @@
 """Long-only weights that spread risk across and within clusters."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
+from clustertrader.clustering import EngineLike
 from clustertrader.market import Lookback, Window
 from clustertrader.parameters import Count, Share
 from clustertrader.signals.cluster_signal import ClusterSignal
@@ -21,7 +22,7 @@ class ClusterRisk(ClusterSignal):
     Optimising over a dozen clusters needs far fewer estimates than optimising over every stock.
     """
 
-    engine: Any = "pca-ward"
+    engine: EngineLike = "pca-ward"
     lookback_months: Count = 12
     cap: Share = 0.03
     """The most in any one name."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clustertrader.clustering import make_engine
+from clustertrader.clustering import EngineLike, make_engine
 from clustertrader.clustering.fitting import WindowJob, fitted
 from clustertrader.clustering.job import ClusterJob, own_seed
 from clustertrader.errors import InputError
@@ -33,7 +33,7 @@ class ClusterSignal(Signal):
     ...         return 1 / placed.map(placed.value_counts()) / placed.nunique()
     """
 
-    engine: Any = None
+    engine: EngineLike | None = None
     """An engine, or its SPEC."""
 
     partitions = 1

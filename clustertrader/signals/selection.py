@@ -1,10 +1,11 @@
 """DynMSA's stock selection (eq. 22 to 28 of the paper)."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from clustertrader.clustering import EngineLike
 from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.quality import mean_peer_correlation
@@ -19,7 +20,7 @@ from clustertrader.signals.weighting import rank_within
 class Selection(ClusterSignal):
     """Monthly, `size` stocks in equal parts: small clusters first, then large ones by quota."""
 
-    engine: Any = "dynmsa"
+    engine: EngineLike = "dynmsa"
     select: Literal["bottom", "top"] = "bottom"
     """Within a cluster, the stocks least or most correlated with the rest of it."""
     lookback_months: Count = 12

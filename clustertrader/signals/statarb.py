@@ -1,11 +1,12 @@
 """Dollar-neutral mean reversion within clusters."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
+from clustertrader.clustering import EngineLike
 from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.errors import InputError
@@ -22,7 +23,7 @@ Days = Annotated[int, msgspec.Meta(ge=3)]
 class StatArb(ClusterSignal):
     """Daily, dollar-neutral: in each cluster of residuals, buy the laggards and short the leaders."""
 
-    engine: Any = "sponge-sym"
+    engine: EngineLike = "sponge-sym"
     window: Days = 60
     residuals: ResidualModel = "capm"
     components: Count = 1

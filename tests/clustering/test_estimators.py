@@ -65,6 +65,16 @@ def test_a_grid_search_through_a_pipeline_finds_the_planted_count(table):
     assert search.best_params_ == {"pcaward__k": 4}
 
 
+def test_a_signals_engine_has_nested_parameters():
+    mine = Sponge(k=3)
+    signal = ct.signals.StatArb(engine=mine).set_params(engine__k=5, engine__tau=2)
+    with pytest.raises(ct.InputError, match="Did you mean 'engine__k'"):
+        signal.set_params(engine="pca-ward", engine__kk=2)
+
+    assert clone(signal).get_params()["engine__k"] == 5
+    assert (signal.engine, mine) == (Sponge(k=5, tau=2), Sponge(k=3))
+
+
 def test_sectors_arrive_by_position_by_keyword_and_by_routing(table):
     returns, truth = table
     by_ticker = pd.Series(truth, returns.columns)[::-1]

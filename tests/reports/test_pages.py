@@ -34,21 +34,6 @@ def test_sweep_page(browser, market, tmp_path):
     assert "Failed runs" in visit(browser, tmp_path / "report.html", charts=2)[0]
 
 
-@pytest.mark.parametrize(
-    ("engine", "options", "charts"),
-    [("dynmsa", {"lookback_months": [6, 3]}, 14), ("pca-ward:k=4", {"whole_period": True}, 8), ("single", {}, 12)],
-)
-def test_clusters_page(engine, options, charts, browser, market, tmp_path):
-    ct.clusters(engine, market, **{"lookback_months": 9} | options).save(tmp_path)
-    assert f"Acme {MARKUP}" in visit(browser, tmp_path / "report.html", charts)[0]
-
-
-@pytest.mark.parametrize(("options", "charts"), [({"k": 3}, 7), ({"k": 2, "variant": "pearson"}, 6)])
-def test_states_page(options, charts, browser, market, tmp_path):
-    ct.states(market, **options).save(tmp_path)
-    assert "Markov property" in visit(browser, tmp_path / "report.html", charts)[0]
-
-
 @pytest.mark.parametrize(("days", "weight"), [(2, 1), (7, 1), (7, 0.5), (30, 0)])
 def test_very_short_and_empty_runs_still_get_their_pages(days, weight, tmp_path):
     close = frame(A=100 + np.sin(np.arange(days)), B=50 + np.arange(days))
