@@ -8,7 +8,8 @@ import pandas as pd
 from clustertrader.execution.panel import BasketBroker
 from clustertrader.market import Lookback, Market
 from clustertrader.paper.records import Order
-from clustertrader.portfolio.decider import Decider, Memory
+from clustertrader.portfolio.decider import Decider
+from clustertrader.portfolio.memory import Memory
 from clustertrader.runners.event_loop import run_cerebro
 from clustertrader.runners.run import Run
 

@@ -1,5 +1,6 @@
 """What was decided, for reports."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,3 +19,7 @@ class DecisionLog:
     """For a signal with clusters; -1 where a stock has none."""
     stale: set[int] = field(default_factory=set)
     short_of_stocks: int = 0
+    is_forecast: bool = False
+    """Whether the stage "signal" is in proportion to a forecast's standard scores, and zero where there is none."""
+    missed_limits: Counter[str] = field(default_factory=Counter)
+    """For each of the optimiser's limits, the decisions that could not meet it."""

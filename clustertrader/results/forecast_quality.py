@@ -6,6 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from clustertrader.market.calendar import to_dates
+from clustertrader.market.data import MarketData
+from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results.inference import NORMAL
 
 HORIZONS = (1, 2, 5, 10, 21, 63)
@@ -83,6 +86,23 @@ class ForecastQuality:
             spread = np.sqrt((scores**2).sum(axis=1) * (returns**2).sum(axis=1))
             table[view] = (scores * returns).sum(axis=1) / np.where(spread > 0, spread, np.nan)
         return pd.DataFrame(table, self.scores.index)
+
+
+def forecast_quality(market: MarketData, decisions: DecisionLog, fill: str) -> ForecastQuality | None:
+    """That of a run with this `fill` setting; None unless its strategy is a `Forecast`."""
+    if not (decisions.is_forecast and decisions.days):
+        return None
+    prices = market.close_values
+    if fill == "next-open" and market.open_values is not None:
+        prices = np.where(market.open_values > 0, market.open_values, prices)
+    weights, labels = np.array(decisions.stages["signal"]), np.array(decisions.labels)
+    return ForecastQuality(
+        pd.DataFrame(np.where(weights == 0, np.nan, weights), to_dates(decisions.days), market.tickers),
+        labels if labels.max() > 0 else None,
+        pd.DataFrame(prices[market.full_rows]).ffill().to_numpy(),
+        market.days[market.full_rows].searchsorted(decisions.days) + (fill != "same-close"),
+        market.sessions_per_year,
+    )
 
 
 def _paired(scores: np.ndarray, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,11 @@
 """Comparing strategies, each against its controls and its own other seeds."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from clustertrader.clustering import ENGINES, make_engine
+from clustertrader.clustering import ENGINES, Clusterer, make_engine
 from clustertrader.clustering.catalog import CONTROLS
 from clustertrader.clustering.job import own_seed, set_seed
 from clustertrader.errors import InputError
@@ -18,7 +18,7 @@ from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
 from clustertrader.runners.signatures import shows_settings
-from clustertrader.signals import ClusterSignal, Signal
+from clustertrader.signals import ClusterSignal, Combine, Signal
 
 
 @shows_settings
@@ -27,7 +27,8 @@ def compare(
 ) -> Comparison:
     """Run SPECs or signals on one period and universe. The other keywords are those of `backtest`.
 
-    Each clustered strategy is also run on the `controls`, and with `seeds` consecutive seeds.
+    Each clustered strategy is also run on the `controls`, and with `seeds` consecutive seeds if it draws on one. For
+    a strategy on the risk model, the control `single` is the same model without clusters.
 
     Examples
     --------
@@ -43,9 +44,10 @@ def compare(
     names = [name for name in CONTROLS if controls and (name != "sectors" or market.sectors is not None)]
     trials: list[tuple[int, str | int, Run]] = []
     for position, run in enumerate(runs):
-        if isinstance(run.signal, ClusterSignal) and ENGINES.name_of(run.signal.engine) not in CONTROLS:
-            trials += [(position, name, _control(run, run.signal, name)) for name in names]
-            trials += [(position, offset, _reseeded(run, run.signal, offset)) for offset in range(1, seeds)]
+        if _engines(run.signal):
+            trials += [(position, name, _control(run, name)) for name in names]
+            if _draws_on_seed(run):
+                trials += [(position, offset, _reseeded(run, offset)) for offset in range(1, seeds)]
     experiment.fit_ahead([*runs, *(trial for *_, trial in trials)], workers)
 
     entries = [Entry(experiment.result(run)) for run in runs]
@@ -76,18 +78,40 @@ def _named_apart(runs: list[Run]) -> list[Run]:
     return [replace(run, name=f"{run.name} ({n + 1})") if n else run for run, n in zip(runs, repeats, strict=True)]
 
 
-def _with_engine(signal: ClusterSignal, engine: Any) -> ClusterSignal:
+def _engines(signal: Signal) -> list[Clusterer]:
+    """Its own or its members', other than controls."""
+    if isinstance(signal, ClusterSignal):
+        engine = make_engine(signal.engine)
+        return [] if ENGINES.name_of(engine) in CONTROLS else [engine]
+    return [engine for member, _ in signal.parts() for engine in _engines(member)]
+
+
+def _with_engines(signal: Signal, change: Callable[[Clusterer], Clusterer]) -> Signal:
     signal = copy.copy(signal)
-    signal.engine = engine
+    if isinstance(signal, Combine):
+        signal.members = [(_with_engines(member, change), share) for member, share in signal.parts()]
+    elif isinstance(signal, ClusterSignal) and (engines := _engines(signal)):
+        signal.engine = change(engines[0])
     return signal
 
 
-def _control(run: Run, signal: ClusterSignal, name: str) -> Run:
-    return Run(f"{run.name} [{name}]", _with_engine(signal, make_engine(name)), run.settings)
+def _control(run: Run, name: str) -> Run:
+    return Run(f"{run.name} [{name}]", _with_engines(run.signal, lambda _: make_engine(name)), run.settings)
 
 
-def _reseeded(run: Run, signal: ClusterSignal, offset: int) -> Run:
-    engine, fixed = copy.deepcopy(signal.engine), own_seed(signal.engine)
+def _unseeded(engine: Clusterer) -> Clusterer:
+    engine = copy.deepcopy(engine)
     set_seed(engine, None)
+    return engine
+
+
+def _reseeded(run: Run, offset: int) -> Run:
+    fixed = own_seed(_engines(run.signal)[0])
     seed = (run.settings.seed if fixed is None else fixed) + offset
-    return Run(run.name, _with_engine(signal, engine), replace(run.settings, seed=seed))
+    return Run(run.name, _with_engines(run.signal, _unseeded), replace(run.settings, seed=seed))
+
+
+def _draws_on_seed(run: Run) -> bool:
+    """Whether another seed would give it other fits."""
+    first, second = ([seeds for _, seeds in _reseeded(run, offset).decider().jobs()] for offset in (0, 1))
+    return first != second

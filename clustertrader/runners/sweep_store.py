@@ -20,8 +20,8 @@ from clustertrader.version import __version__
 
 def _users_code(run: Run) -> list[str]:
     """Hashes of the modules that define a user's own parts. Code without a file never matches."""
-    decider = run.decider()
-    parts = [run.signal, getattr(run.signal, "engine", None), decider.schedule, *decider.steps, *costs_of(run.settings)]
+    parts = [*run.decider().parts, *costs_of(run.settings)]
+    parts += [part.engine for part in parts if hasattr(part, "engine")]
     modules = [kind.__module__ for part in parts for kind in type(part).__mro__]
     modules = [
         name

@@ -2,8 +2,11 @@
 
 from clustertrader.signals.basic import Contrarian, EqualWeight, FixedWeights
 from clustertrader.signals.catalog import SIGNALS, make_signal
+from clustertrader.signals.cluster_neutral import ClusterNeutral
 from clustertrader.signals.cluster_risk import ClusterRisk
 from clustertrader.signals.cluster_signal import ClusterSignal
+from clustertrader.signals.combine import Combine
+from clustertrader.signals.forecast import Forecast
 from clustertrader.signals.min_variance import MinVariance
 from clustertrader.signals.schedules import PeriodEnds, Schedule
 from clustertrader.signals.selection import Bottom, Selection, Top
@@ -13,12 +16,15 @@ from clustertrader.signals.statarb import StatArb, StatArbCartea, StatArbSteady
 __all__ = [
     "SIGNALS",
     "Bottom",
+    "ClusterNeutral",
     "ClusterRisk",
     "ClusterSignal",
+    "Combine",
     "Contrarian",
     "Decision",
     "EqualWeight",
     "FixedWeights",
+    "Forecast",
     "MinVariance",
     "PeriodEnds",
     "Schedule",

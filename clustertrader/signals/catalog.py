@@ -8,28 +8,25 @@ from clustertrader.errors import InputError
 from clustertrader.market import Lookback
 from clustertrader.parameters import defaults_of, reject_unknown
 from clustertrader.registry import Registry, whole_parameters
-from clustertrader.signals import basic, cluster_risk, min_variance, selection, statarb
+from clustertrader.signals import basic, cluster_neutral, cluster_risk, min_variance, selection, statarb
 from clustertrader.signals.cluster_signal import ClusterSignal
 from clustertrader.signals.schedules import make_schedule
 from clustertrader.signals.signal import Signal
 from clustertrader.specs import can_spell, format_spec, parse_spec
 
-SIGNALS = Registry(
-    kind="strategy",
-    group="clustertrader.signals",
-    method="full_weights",
-    built_in={
-        "equal-weight": basic.EqualWeight,
-        "dynmsa-bottom": selection.Bottom,
-        "dynmsa-top": selection.Top,
-        "contrarian": basic.Contrarian,
-        "statarb": statarb.StatArb,
-        "statarb-cartea": statarb.StatArbCartea,
-        "statarb-steady": statarb.StatArbSteady,
-        "cluster-risk": cluster_risk.ClusterRisk,
-        "min-variance": min_variance.MinVariance,
-    },
-)
+BUILT_IN: dict[str, type] = {
+    "equal-weight": basic.EqualWeight,
+    "dynmsa-bottom": selection.Bottom,
+    "dynmsa-top": selection.Top,
+    "contrarian": basic.Contrarian,
+    "statarb": statarb.StatArb,
+    "statarb-cartea": statarb.StatArbCartea,
+    "statarb-steady": statarb.StatArbSteady,
+    "cluster-risk": cluster_risk.ClusterRisk,
+    "min-variance": min_variance.MinVariance,
+    "cluster-neutral": cluster_neutral.ClusterNeutral,
+}
+SIGNALS = Registry(kind="strategy", group="clustertrader.signals", method="full_weights", built_in=BUILT_IN)
 
 
 def make_signal(signal: str | Signal) -> Signal:
@@ -68,6 +65,10 @@ def spec_of(signal: Signal) -> str | None:
             return None
         values["engine"] = ENGINES.name_of(signal.engine)
         values |= {f"engine.{key}": value for key, value in engine.items()}
+    if values is not None and (members := [(spec_of(member), share) for member, share in signal.parts()]):
+        if not all(spec for spec, _ in members):
+            return None
+        values["members"] = members
     if values is None or not all(map(can_spell, values.values())):
         return None
     return format_spec(SIGNALS.name_of(signal), values)

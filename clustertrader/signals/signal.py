@@ -97,6 +97,10 @@ class Signal(Configurable):
         """Its own steps, which come before those of the settings."""
         return []
 
+    def parts(self) -> list[tuple["Signal", float]]:
+        """The signals whose books it adds up, in place of `weights`, each with its share of equity."""
+        return []
+
     def usable_stocks(self, window: Window) -> int:
         return len(window.columns)
 

@@ -1,6 +1,7 @@
 """backtrader strategies. The same classes run on the panel path, in your own Cerebro and on paper."""
 
 from clustertrader.strategies.presets import (
+    ClusterNeutral,
     ClusterRisk,
     Contrarian,
     DynMSA,
@@ -13,6 +14,7 @@ from clustertrader.strategies.presets import (
 from clustertrader.strategies.signal_strategy import SignalStrategy
 
 __all__ = [
+    "ClusterNeutral",
     "ClusterRisk",
     "Contrarian",
     "DynMSA",

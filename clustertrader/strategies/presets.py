@@ -81,3 +81,10 @@ class MinVariance(Preset):
 
     signal_name = "min-variance"
     params = _parameters(signal_name)
+
+
+class ClusterNeutral(Preset):
+    """See `signals.ClusterNeutral`."""
+
+    signal_name = "cluster-neutral"
+    params = _parameters(signal_name)
