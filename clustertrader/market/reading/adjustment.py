@@ -6,8 +6,10 @@ import pandas as pd
 from clustertrader.errors import InputError, some
 from clustertrader.market.fields import FIELDS
 from clustertrader.market.reading.corporate_actions import after_delisting, before_dividends, total_return_close
-from clustertrader.market.reading.grids import Grids
+from clustertrader.market.reading.grids import Grids, differ
 from clustertrader.market.reading.options import log
+
+PLAIN_CLOSE = "plain close"
 
 
 def adjusted_fields(grids: Grids, wanted: str) -> dict[str, np.ndarray]:
@@ -28,8 +30,11 @@ def adjusted_fields(grids: Grids, wanted: str) -> dict[str, np.ndarray]:
             fields[name] = _by_stock(theirs, ours) if FIELDS[name].is_price else _by_stock(ours, theirs)
     if close is None:
         return fields
+    quoted = _plain_close(given, close)
+    if quoted is not close:
+        fields[PLAIN_CLOSE] = quoted
     if "volume" in fields or "traded_value" in fields:
-        fields["traded_value"] = _traded_value(grids, close)
+        fields["traded_value"] = _traded_value(grids, close, quoted)
     for name in {"volume", "traded_value"} & fields.keys():
         # Indices and currencies come with a volume of zero. It means a halt only once a volume has been seen.
         fields[name] = np.where(np.logical_or.accumulate(fields[name] > 0), fields[name], np.nan)
@@ -65,14 +70,17 @@ def _adjusted_close(grids: Grids) -> np.ndarray | None:
     return np.where(without, total_return_close(grids, np.where(without, plain, np.nan)), adjusted)
 
 
-def _traded_value(grids: Grids, close: np.ndarray) -> np.ndarray:
+def _plain_close(given: dict[str, np.ndarray], close: np.ndarray) -> np.ndarray:
+    """The close on the volume's basis, as nearly as the table shows it."""
+    quoted = _by_stock(given.get("close"), close)
+    if "yahoo_dividend" not in given:
+        return quoted
+    return np.where(differ(quoted, close).any(axis=0), quoted, before_dividends(close, given))
+
+
+def _traded_value(grids: Grids, close: np.ndarray, quoted: np.ndarray) -> np.ndarray:
     """Money a day: the vendor's own figure, else the volume times the close on the volume's basis."""
     given = grids.values
-    quoted = _by_stock(given.get("close"), close)
-    if "yahoo_dividend" in given:
-        quoted = np.where(
-            (quoted == close).sum(axis=0) == (close > 0).sum(axis=0), before_dividends(close, given), quoted
-        )
     products = [
         given[name] * price for name, price in (("volume", quoted), ("adjusted_volume", close)) if name in given
     ]

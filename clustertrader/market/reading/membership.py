@@ -87,7 +87,7 @@ def _dated_members(table: Table, found: dict[str, int], tickers: pd.Index, optio
 def _two_valued(
     table: Table, role: str, yes: re.Pattern[str], no: re.Pattern[str], options: ReadOptions
 ) -> np.ndarray | None:
-    """Which rows say `yes` in the column named for `role`, or else in one that holds both kinds of word and no other."""
+    """Which rows say `yes` in the column named for `role`, or else in one with both kinds of word and no other."""
     named = options.find(role, table.names)
     for column in range(len(table.names)) if named is None else [named]:
         codes, words = distinct_texts(table.column(column))

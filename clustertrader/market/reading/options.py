@@ -22,7 +22,8 @@ log = logging.getLogger("clustertrader.reading")
 
 # Best name first, as `plain_name` spells them. The fields' names are in market/fields.py.
 _NAMES = {
-    "date": "date dates datetime timestamp tradedate tradingdate datadate dlycaldt traddt effectivedate windowstart day time",
+    "date": "date dates datetime timestamp tradedate tradingdate datadate dlycaldt traddt effectivedate "
+    "windowstart day time",
     "ticker": "ticker symbol tickersymbol tickers symbols tic ric tscode tckrsymb code stock asset instrument variable "
     "name permno constituents members",
     "identifier": "permno permaticker securityid",

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from clustertrader.errors import InputError
 from clustertrader.market.fields import field_named
-from clustertrader.market.reading.adjustment import adjusted_fields
+from clustertrader.market.reading.adjustment import PLAIN_CLOSE, adjusted_fields
 from clustertrader.market.reading.dates import check_daily
 from clustertrader.market.reading.folders import files_in, read_folder, stem
 from clustertrader.market.reading.options import UNNAMED, ReadOptions, Source, log
@@ -29,6 +29,8 @@ class Prices:
     open: pd.DataFrame | None
     fields: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The other fields that the price file holds, each shaped like `close`."""
+    plain_close: pd.DataFrame | None = None
+    """The close as it was quoted, where that differs. A volume times this is the traded value."""
 
 
 def read_prices(source: Source, options: ReadOptions, role: str = "prices") -> Prices:
@@ -44,7 +46,8 @@ def read_prices(source: Source, options: ReadOptions, role: str = "prices") -> P
         close, frames = close[keep], {other: frame[keep] for other, frame in frames.items()}
     check_daily(name, close.index.to_numpy("datetime64[D]"))
     others = {other: frame for other, frame in frames.items() if other != "close" and frame.notna().any(axis=None)}
-    return Prices(close, others.pop("open", None), others)
+    opens, plain_close = others.pop("open", None), others.pop(PLAIN_CLOSE, None)
+    return Prices(close, opens, others, plain_close)
 
 
 def read_field(source: Source | Mapping[str, float], name: str, options: ReadOptions) -> pd.DataFrame:

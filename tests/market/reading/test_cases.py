@@ -71,3 +71,23 @@ def test_a_holiday_stays_a_gap(run):
 
 def test_other_series_do_not_price_the_share(run):
     assert run("bhavcopy_series.csv")[1].close.loc["2024-03-11"].tolist() == [98.62, 39.14]
+
+
+def test_a_london_holiday_sells_no_london_stock(run):
+    run("two_exchanges_month_end.csv", "--out", "out")
+    assert pd.read_parquet("out/weights.parquet").iloc[-1].tolist() == [0.25] * 4
+    trades = pd.read_parquet("out/trades.parquet")
+    assert ((trades["shares"] * trades["price"]).abs() > 100_000).sum() == 4  # the first purchases
+
+
+def test_tokyo_stocks_trade_despite_their_holidays(run):
+    run("two_exchanges_dropped.csv", "--out", "out")
+    assert {"JP1", "JP2", "JP3", "JP4"} <= set(pd.read_parquet("out/trades.parquet")["ticker"])
+
+
+def test_the_tear_sheet_shows_a_drawdown_that_never_ends(run):
+    run("never_above_start.csv", "--out", "out")
+    drawdown = json.loads(Path("out/metrics.json").read_text("utf-8"))["net"]["max_drawdown"]
+    assert f"Max Drawdown</td><td>{-abs(drawdown):.2%}</td><td>{-abs(drawdown):.2%}" in Path(
+        "out/tearsheet.html"
+    ).read_text("utf-8")

@@ -35,6 +35,7 @@ def test_a_price_files_fields_in_every_layout(tmp_path):
     expected = {"high": HIGH, "low": LOW, "volume": VOLUME, "traded_value": VOLUME * 1.25 * CLOSE}
     for source in layouts(tmp_path, BARS | {"Volume": VOLUME}):
         prices = read_prices(source, ReadOptions())
+        same(prices.plain_close, 1.25 * CLOSE)
         assert prices.fields.keys() == expected.keys()
         for name, frame in expected.items():
             same(prices.fields[name], frame)
