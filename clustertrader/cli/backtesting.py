@@ -63,7 +63,7 @@ def weights(spec: str | None, to: Path | None, explain: tuple[str, ...], **given
     from clustertrader.files import check_output_file, output_file, write_csv
     from clustertrader.reports.tables import formatted
     from clustertrader.results.explanation import Explainer
-    from clustertrader.results.notes import market_notes
+    from clustertrader.results.notes import engines_of, market_notes
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.run import Run
 
@@ -86,7 +86,7 @@ def weights(spec: str | None, to: Path | None, explain: tuple[str, ...], **given
         say(f"Score: {explainer.score_name}.")
     show_table(formatted(table, digits=6))
     say(*explanations)
-    show_notes(market_notes(inputs.market, run.spec or ""))
+    show_notes(market_notes(inputs.market, engines_of(decider)))
 
 
 @click.command()

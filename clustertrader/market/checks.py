@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.market.calendar import to_dates, to_days
 from clustertrader.market.data import MarketData
+from clustertrader.market.findings import Finding
 from clustertrader.market.gaps import cells, runs_of
 from clustertrader.market.screening.closes import split_ratio
 from clustertrader.market.screening.opens import stray_opens
@@ -22,11 +24,12 @@ BLOCK_STOCKS = 250  # so that the working copies of the prices stay small
 def suspect_prices(market: MarketData) -> pd.DataFrame:
     """`date`, `ticker`, `kind` and `move` of each price that may be an error. Real crashes show up too.
 
-    `action` is what became of it on the date `settled`: set aside, booked, adjusted, or still unconfirmed.
+    `action` is what became of it on the date `settled`: set aside, booked or adjusted. Or else it is still
+    unconfirmed, or the stock's last price before a long halt or its end.
     """
     findings = market.bars.findings
     held = [
-        (found.day, found.ticker, _kind(found.move, found.outcome), found.move, ACTIONS.get(found.outcome), found.end)
+        (found.day, found.ticker, _kind(found.move, found.outcome), found.move, _action(found, market), found.end)
         for found in findings
     ]
     settled = {(found.end, found.ticker) for found in findings if found.outcome != "stray open"}
@@ -35,9 +38,14 @@ def suspect_prices(market: MarketData) -> pd.DataFrame:
         for day, ticker, kind, move in _believed_suspects(market)
         if (day, ticker) not in settled
     ]
-    table = pd.DataFrame(held + believed, columns=COLUMNS).astype({"move": float}).fillna({"action": "unconfirmed"})
+    table = pd.DataFrame(held + believed, columns=COLUMNS).astype({"move": float})
     table["date"], table["settled"] = to_dates(table["date"]), to_dates(table["settled"])
     return table.sort_values(["date", "ticker"], ignore_index=True)
+
+
+def _action(found: Finding, market: MarketData) -> str:
+    is_old = found.day <= market.days[max(len(market.days) - HALT_LIMIT, 0)] and len(market.days) >= HALT_LIMIT
+    return ACTIONS.get(found.outcome) or ("last price" if is_old else "unconfirmed")
 
 
 def _kind(move: float, outcome: str) -> str:

@@ -45,11 +45,11 @@ class Membership:
         counts[:, 0] += self._priced_elsewhere.reindex(days, fill_value=0).to_numpy()
         return counts
 
-    def leavers(self, first: int, last: int) -> np.ndarray:
-        """For each of the market's tickers, whether it leaves the index after the day `first`, up to `last`."""
-        leaves = np.zeros(self._everyone, bool)
-        leaves[self._columns[(first < self._ends) & (self._ends <= last)]] = True
-        return (leaves & ~self._all_on(last))[: self._width]
+    def exits(self, first: int, last: int) -> int:
+        """How many spans end after the day `first`, up to `last`, without another that carries on."""
+        ending = (first < self._ends) & (self._ends <= last)
+        starts = set(zip(self._columns.tolist(), self._starts.tolist(), strict=True))
+        return len(set(zip(self._columns[ending].tolist(), self._ends[ending].tolist(), strict=True)) - starts)
 
     def coverage(self, days: np.ndarray, close: np.ndarray) -> dict[str, float]:
         """By year, the share of member-days that have a price."""

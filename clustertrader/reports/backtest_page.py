@@ -34,8 +34,9 @@ def backtest_page(result: RunResult) -> Page:
     add_attribution(page, result)
     add_exposures(page, result)
     if len(suspects := result.suspect_prices.head(SHOWN_SUSPECTS)):
-        page.section("Suspect prices", "Moves that look like data errors, and what each added to that day's return.")
-        page.table(formatted(suspects.assign(effect=suspects["effect"].map("{:.3%}".format)), percent=["move"]))
+        page.section("Suspect prices", "Moves that look like data errors, what was done, and the effect on that day.")
+        effects = suspects["effect"].map("{:.3%}".format).replace("nan%", "")
+        page.table(formatted(suspects.assign(effect=effects), percent=["move"]))
     return page
 
 

@@ -1,26 +1,22 @@
 """The caveats that go with a result, in plain words."""
 
-import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from clustertrader.clustering.controls import Sectors
+from clustertrader.clustering.dynmsa import DynMSA
 from clustertrader.errors import some
 from clustertrader.market import Market
-from clustertrader.market.calendar import to_text
+from clustertrader.market.calendar import calendar_notes, to_dates, to_days, to_text
+from clustertrader.market.checks import missing_days
+from clustertrader.market.gaps import within_short_gaps
+from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results.statement import Statement
 
-FULL_COVERAGE = 0.95
-
-
-def survivorship(coverage: dict[str, float] | None) -> str:
-    bias = "the universe is a survivors' list, which flatters both the strategy and the benchmark"
-    if coverage is None:
-        return f"There is no membership table, so the share of index members with prices is unknown and {bias}."
-    by_year = ", ".join(f"{year} {int(share * 1000) / 10:g}%" for year, share in coverage.items())
-    verdict = f" That is below {FULL_COVERAGE:.0%}, so {bias}." if min(coverage.values()) < FULL_COVERAGE else ""
-    return f"Index members with prices: {by_year}.{verdict}"
+MOST_OPENS = 0.95
 
 
 def provenance_notes(synthetic: bool, sessions_per_year: int) -> list[str]:
@@ -32,21 +28,44 @@ def provenance_notes(synthetic: bool, sessions_per_year: int) -> list[str]:
     return notes
 
 
-def market_notes(market: Market, spec: str = "", fill: str = "") -> list[str]:
-    notes = provenance_notes(market.synthetic, market.sessions_per_year)
-    if market.sectors is None and "engine=dynmsa" in spec:
+def engines_of(decider: Decider | None) -> list[object]:
+    """The engines that a run clusters with."""
+    return [] if decider is None else [job.engine for job, _ in decider.jobs() if hasattr(job, "engine")]
+
+
+def market_notes(market: Market, engines: Iterable[object] = (), fill: str = "") -> list[str]:
+    """What the data, and the use that `engines` and fills make of it, leave in doubt."""
+    notes = [*provenance_notes(market.synthetic, market.sessions_per_year), *_session_notes(market)]
+    from_sectors = [engine for engine in engines if isinstance(engine, DynMSA | Sectors)]
+    if market.sectors is None and any(isinstance(engine, DynMSA) for engine in from_sectors):
         notes.append("There is no sector table, so DynMSA started from pca-ward groups.")
-    if market.sectors is not None and re.search("engine=(dynmsa|sectors)", spec) and "Unknown" in set(market.sectors):
+    if market.sectors is not None and from_sectors and "Unknown" in set(market.sectors):
         notes.append(
             f"{(market.sectors == 'Unknown').sum()} stocks have no sector and are grouped together. If they are "
             "former members, that group is hindsight."
         )
     if fill == "next-open" and market.open_values is not None:
         share = np.count_nonzero(market.open_values > 0) / market.priced_counts.sum()
-        if share < FULL_COVERAGE:
+        if share < MOST_OPENS:
             notes.append(f"Only {share:.0%} of the closes have an open. Elsewhere orders fill at the next close.")
     if fill == "same-close":
         notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
+    return notes
+
+
+def _session_notes(market: Market) -> list[str]:
+    notes = (
+        [] if market.calendar is None or len(market.sessions.later) else calendar_notes(market.days, market.calendar)
+    )
+    record = market.bars.screening
+    if holidays := [day for day in (record.holidays if record else ()) if day < market.days[-1]]:
+        listed = some(to_dates(holidays).astype(str), 3)
+        notes.append(f"Rows with repeated prices or no trades were left out as holidays: {listed}.")
+    for name, table in (("index", market.index), ("factor table", market.factors)):
+        if table is not None:
+            lacking = missing_days(market, table)
+            if len(lacking := lacking[within_short_gaps(to_days(lacking), to_days(table.dropna().index))]):
+                notes.append(f"The {name} lacks {some(lacking.astype(str), 3)}, and counts as unchanged there.")
     return notes
 
 
@@ -63,31 +82,4 @@ def decision_notes(decisions: DecisionLog, tickers: pd.Index) -> list[str]:
         notes.append(f"Left out of clustering on some dates, for stale prices or by the engine: {some(names)}.")
     if decisions.short_of_stocks:
         notes.append(f"{decisions.short_of_stocks} decisions had fewer eligible stocks than the strategy asks for.")
-    return notes
-
-
-def order_notes(statement: Statement) -> list[str]:
-    journal, notes = statement.journal, []
-    if journal.unfilled_value or journal.delayed_orders:
-        share = journal.unfilled_value / (journal.unfilled_value + statement.account["traded"].sum() or 1)
-        held_up = f"; {journal.delayed_orders} orders had to wait, and {journal.dropped_orders} never filled"
-        notes.append(
-            f"{share:.2%} of the value ordered was not filled, for want of cash or of a price"
-            f"{held_up if journal.delayed_orders or journal.dropped_orders else ''}."
-        )
-    return notes
-
-
-def suspect_price_notes(suspects: pd.DataFrame) -> list[str]:
-    notes = []
-    if len(suspects):
-        largest = suspects.loc[suspects["effect"].abs().sort_values(ascending=False).index]
-        listed = [
-            f"{row.ticker} {row.date:%Y-%m-%d} ({row.move:+.0%}, {row.kind}?, effect {row.effect:+.2%})"
-            for row in largest.itertuples()
-        ]
-        notes.append(
-            f"Suspect prices in stocks held: {len(suspects)}, which together add {suspects['effect'].sum():+.2%} "
-            f"to the return. Real crashes look the same. {some(listed, 3)}."
-        )
     return notes

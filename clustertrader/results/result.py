@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.market import Market
-from clustertrader.market.calendar import to_dates, to_days
-from clustertrader.market.checks import suspect_prices
+from clustertrader.market.calendar import to_dates
 from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results import metrics
@@ -16,17 +15,13 @@ from clustertrader.results.attribution import attribution
 from clustertrader.results.explanation import Explainer, Explanation
 from clustertrader.results.factor_exposures import factor_exposures
 from clustertrader.results.instrument import Instrument, instrument_notes
-from clustertrader.results.notes import (
-    bankruptcy_notes,
-    decision_notes,
-    market_notes,
-    survivorship,
-    suspect_price_notes,
-)
+from clustertrader.results.notes import bankruptcy_notes, decision_notes, engines_of, market_notes
 from clustertrader.results.performance import Performance
+from clustertrader.results.price_notes import held_suspects, price_notes
 from clustertrader.results.risk_forecast import RiskForecast
 from clustertrader.results.statement import Statement
 from clustertrader.results.trading_notes import trading_notes
+from clustertrader.results.universe_notes import eligibility_notes, survivorship
 
 
 class RunResult(Performance):
@@ -58,7 +53,7 @@ class RunResult(Performance):
             instrument=None if instrument is None else instrument.returns(to_dates(statement.days)),
         )
         self.explainer = Explainer(market, decisions, decider)
-        self.market, self.decisions, self.spec = market, decisions, spec
+        self.market, self.decisions, self.spec, self._decider = market, decisions, spec, decider
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -167,20 +162,17 @@ class RunResult(Performance):
     @cached_property
     def suspect_prices(self) -> pd.DataFrame:
         """Suspected bad prices of stocks held or traded that day, with their `effect` on the day's return."""
-        found = suspect_prices(self._period)
-        found["effect"] = self.statement.effects(
-            to_days(found["date"]), self.market.tickers.get_indexer(found["ticker"])
-        )
-        return found.dropna().reset_index(drop=True)
+        return held_suspects(self._period, self.statement)
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the figures, gravest first."""
         return [
             *bankruptcy_notes(self.statement),
-            *market_notes(self.market, self.spec or "", self.settings["fill"]),
-            *suspect_price_notes(self.suspect_prices),
-            survivorship(self.coverage),
+            *market_notes(self.market, engines_of(self._decider), self.settings["fill"]),
+            *price_notes(self.suspect_prices, self._period, self.statement),
+            survivorship(self.market, self.coverage),
+            *eligibility_notes(self.market, self._decider),
             *trading_notes(self.statement, self.market, self.settings),
             *instrument_notes(self.instrument),
             *decision_notes(self.decisions, self.market.tickers),
@@ -212,7 +204,7 @@ class RunResult(Performance):
                 "reopened": int(settled["reopened"].sum()),
             },
             "member_coverage": self.coverage or {},
-            "survivorship": survivorship(self.coverage),
+            "survivorship": survivorship(self.market, self.coverage),
             "left_out_of_clustering": self.market.tickers[sorted(self.decisions.stale)].tolist(),
             "notes": self.notes,
         }

@@ -73,7 +73,7 @@ def clusters(
     series, details = zip(*(_follow(*pair, market, settings) for pair in zip(names, plans, strict=True)), strict=True)
     if len(details[0].columns) < 2:
         raise InputError(f"On {series[0].dates[-1]:%Y-%m-%d}, {names[0]} left the stocks without any cluster.")
-    notes = market_notes(market, ",".join(f"engine={ENGINES.name_of(plan.job.engine)}" for plan in plans))
+    notes = market_notes(market, [plan.job.engine for plan in plans])
     notes += _sectorless(market, details[0].columns) + _left_out(market, details[0].columns)
     return ClusterStudy(market, list(series), details[0], settings.seed, notes)
 

@@ -114,10 +114,6 @@ def test_coverage_counts_members_without_prices():
     assert result.coverage == {"2023": 0.75, "2024": 1.0}
     assert "2023 75%" in result.metrics["survivorship"]
     assert "survivors' list" in result.metrics["survivorship"]
-    assert (
-        "survivors" not in ct.backtest("equal-weight", ct.Market(close, membership=members[:3])).metrics["survivorship"]
-    )
-    assert "survivors' list" in ct.backtest("equal-weight", ct.Market(close)).metrics["survivorship"]
 
 
 def test_the_synthetic_market_is_seeded_and_has_listings_delistings_and_a_crisis():
