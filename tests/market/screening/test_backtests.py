@@ -135,7 +135,7 @@ def test_compare_and_sweep_carry_a_backtests_notes():
     market = ct.Market(close, opens)
     wanted = ct.backtest("contrarian", market, jobs=1).notes
     assert any("S00" in note for note in wanted)
-    for study in (ct.compare(["contrarian"], market, jobs=1), ct.sweep("contrarian", {"band": [0]}, market, jobs=1)):
+    for study in (ct.compare(["contrarian"], market, jobs=1), ct.sweep("contrarian", market, {"band": [0]}, jobs=1)):
         assert all(note in notes(study) for note in wanted)
 
 
