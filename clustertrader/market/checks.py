@@ -44,7 +44,7 @@ def suspect_prices(market: MarketData) -> pd.DataFrame:
 
 
 def _action(found: Finding, market: MarketData) -> str:
-    is_old = found.day <= market.days[max(len(market.days) - HALT_LIMIT, 0)] and len(market.days) >= HALT_LIMIT
+    is_old = market.sessions.between(found.end, market.days[-1]) >= HALT_LIMIT
     return ACTIONS.get(found.outcome) or ("last price" if is_old else "unconfirmed")
 
 

@@ -65,6 +65,7 @@ def read_run_file(path: Path) -> RunFile:
         run.settings["risk_free"] = str(path.parent.absolute() / Path(rates).expanduser())
     if run.format_version == 1 and run.versions:  # the record of a run, not a file written by hand or by a download
         run.settings = TERMS_OF_0_1 | run.settings
+        run.data = {"screen": False} | run.data
     return run
 
 

@@ -9,6 +9,7 @@ from clustertrader.market.checks import suspect_prices
 from clustertrader.market.data import MarketData
 from clustertrader.results.statement import Statement
 
+FAR = 0.1
 _DONE = {
     "booked": "Large moves in stocks held were booked as real, though bad prices look the same",
     "last price": "Large moves were the last prices of stocks held, and were booked as real",
@@ -32,7 +33,7 @@ def held_suspects(period: MarketData, statement: Statement) -> pd.DataFrame:
 
 def price_notes(suspects: pd.DataFrame, period: MarketData, statement: Statement) -> list[str]:
     """No effects are added up: a spike's two days do not cancel, and would claim a gain that nobody made."""
-    notes = _unconfirmed(suspects[suspects["action"] == "unconfirmed"], period, statement)
+    notes = _unconfirmed(period, statement)
     sizes = pd.DataFrame({"effect": suspects["effect"].abs(), "move": np.log1p(suspects["move"]).abs()})
     suspects = suspects.loc[sizes.sort_values(["effect", "move"], ascending=False).index]
     for action, done in _DONE.items():
@@ -45,11 +46,13 @@ def price_notes(suspects: pd.DataFrame, period: MarketData, statement: Statement
     return notes
 
 
-def _unconfirmed(suspects: pd.DataFrame, period: MarketData, statement: Statement) -> list[str]:
+def _unconfirmed(period: MarketData, statement: Statement) -> list[str]:
+    """Holdings whose last quote, held back or without trades, is far from the price that they are valued at."""
     last, listed = statement.journal.sessions[-1], []
-    for row in suspects.itertuples():
-        column = period.tickers.get_loc(row.ticker)
-        quote = period.bars.quotes[period.dates.get_loc(row.settled), column]
-        if change := last.shares[column] * (quote - last.marks[column]) / (abs(last.equity) or 1):
-            listed.append(f"{row.ticker} {row.date:%Y-%m-%d} ({row.move:+.0%}, {change:+.2%} of equity if it stands)")
+    for column in np.flatnonzero((last.shares != 0) & np.isnan(period.close_values[-1])):
+        quotes = period.bars.quotes[:, column]
+        rows = np.flatnonzero(quotes > 0)
+        if len(rows) and abs(move := quotes[rows[-1]] / last.marks[column] - 1) > FAR:
+            change = last.shares[column] * last.marks[column] * move / (abs(last.equity) or 1)
+            listed.append(f"{period.tickers[column]} ({move:+.0%}, {change:+.2%} of equity if it stands)")
     return [f"Moves still unconfirmed at the end are not in these figures: {some(listed)}."] * bool(listed)

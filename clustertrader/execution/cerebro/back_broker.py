@@ -63,6 +63,15 @@ class BackBrokerLedger(Ledger):
                     self._patched.append((feed, feed.close[0]))
                     feed.close[0] = float(self.marks.prices[column])
 
+    def _hide_marks(self) -> None:
+        for feed, original in self._patched:
+            feed.close[0] = original
+        self._patched.clear()
+
+    def _split(self, ratios: np.ndarray) -> None:
+        super()._split(ratios)
+        self._hide_marks()  # they were those of the session before
+
     def holdings(self) -> Holdings:
         self._catch_up()
         return super().holdings()
@@ -76,9 +85,7 @@ class BackBrokerLedger(Ledger):
         self._deposits = (self._broker.fundshares - self._fund[0]) * self._fund[1]
         self._fund = self._broker.fundshares, self._broker.fundvalue
         super().end_session()
-        for feed, original in self._patched:
-            feed.close[0] = original
-        self._patched.clear()
+        self._hide_marks()
 
     def _catch_up(self) -> None:
         """Book what the broker has filled for others."""

@@ -55,7 +55,7 @@ def test_a_move_that_is_unconfirmed_at_the_end_is_named_with_what_it_would_cost(
     close.iloc[-2:, 0] = 10
     result = holding(ct.Market(close), {"A": 0.5})
     assert result.equity.iloc[-1] == pytest.approx(1e6)
-    assert "unconfirmed at the end are not in these figures: A 2024-02-08 (-90%, -45.00% of equity" in notes(result)
+    assert "unconfirmed at the end are not in these figures: A (-90%, -45.00% of equity" in notes(result)
 
 
 def test_an_order_fills_at_a_plausible_open_on_the_day_of_a_crash():
