@@ -4,6 +4,7 @@ import pandas as pd
 
 from clustertrader.reports import charts
 from clustertrader.reports.findings import describe_result
+from clustertrader.reports.forecast_sections import add_risk
 from clustertrader.reports.holdings_sections import add_attribution, add_explanations, add_exposures, add_holdings
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import describe_terms, formatted, labelled_returns, metrics_table
@@ -29,10 +30,12 @@ def backtest_page(result: RunResult) -> Page:
     page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
     add_growth(page, labelled_returns(result))
     add_figures(page, result, "Figures")
-    add_holdings(page, result)
-    add_explanations(page, result)
-    add_attribution(page, result)
+    if result.uses_risk_model:  # the forecasts take as long as a quick backtest
+        add_risk(page, result.risk_forecast)
     add_exposures(page, result)
+    add_attribution(page, result)
+    add_explanations(page, result)
+    add_holdings(page, result)
     if len(suspects := result.suspect_prices.head(SHOWN_SUSPECTS)):
         page.section("Suspect prices", "Moves that look like data errors, what was done, and the effect on that day.")
         effects = suspects["effect"].map("{:.3%}".format).replace("nan%", "")

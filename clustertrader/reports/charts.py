@@ -149,11 +149,14 @@ def bars(title: str, frame: pd.DataFrame, x_title: str, y_title: str, style: str
     return chart(title, traces, x_title, y_title, xaxis={"type": "category"}, yaxis=_number_axis(style))
 
 
-def ranked_bars(title: str, shares: pd.Series, x_title: str, y_title: str) -> Chart:
-    """A bar for each row, from the top down, so that long names stay readable."""
-    names = [wrapped(name, NAME_WIDTH * 2 // 3) for name in shares.index]
+def ranked_bars(title: str, shares: pd.Series, labels: pd.Index, x_title: str, y_title: str) -> Chart:
+    """A bar for each row, from the top down. The axis has the `labels`, and hover the rows' own names."""
+    names, text = (
+        [wrapped(label, NAME_WIDTH * 2 // 3) for label in labels],
+        shares.index + shares.map(": {:.2%}".format),
+    )
     colours = np.where(shares < 0, COLOURS[3], COLOURS[0]).tolist()
-    drawn = trace(shares.name, shares, [], type="bar", orientation="h", marker={"color": colours}) | {"y": names}
+    drawn = trace(shares.name, shares, [], text, type="bar", orientation="h", marker={"color": colours}) | {"y": names}
     height = 90 + len(names) * (6 + 14 * (1 + max(name.count("<br>") for name in names)))
     y_axis = {"type": "category", "autorange": "reversed", "dtick": 1, "ticksuffix": " "}
     return chart(title, [drawn], x_title, y_title, height=height, xaxis=_number_axis("%"), yaxis=y_axis)

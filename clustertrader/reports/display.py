@@ -1,6 +1,7 @@
 """How any result shows itself in a notebook: from the same `Page` as its report.html."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -26,14 +27,18 @@ class Displayed(ABC):
     def _repr_html_(self) -> str:
         return self.overview()._repr_html_()
 
+    def extra_charts(self) -> dict[str, Callable[[], Chart]]:
+        """By title, charts that `plot` offers although they are too slow for the page."""
+        return {}
+
     @cached_property
-    def _charts(self) -> list[Chart]:
-        return self.page().all_charts
+    def _page_charts(self) -> dict[str, Chart]:
+        return {chart.title: chart for chart in self.page().all_charts}
 
     @property
     def chart_names(self) -> list[str]:
-        """What `plot` can draw: the titles of the charts on the page, in order."""
-        return [chart.title for chart in self._charts]
+        """What `plot` can draw: the titles of the charts on the page, in order, and then any others."""
+        return [*(self._page_charts | self.extra_charts())]
 
     def plot(self, name: str | None = None) -> "Figure":
         """One chart of the page, as a plotly figure.
@@ -46,10 +51,17 @@ class Displayed(ABC):
 
         Examples
         --------
-        >>> result.plot("drawdown").show()
+        >>> import clustertrader as ct
+        >>> ct.backtest("contrarian", ct.synthetic_market(20, 1)).plot("drawdown").layout.title.text
+        'Drawdown'
         """
-        wanted = "" if name is None else str(name).replace("_", " ").casefold()
-        matches = [chart for chart in self._charts if wanted in chart.title.replace("_", " ").casefold()]
+        wanted = _simple("" if name is None else name)
+        matches = [title for title in self.chart_names if wanted in _simple(title)]
         if not matches:
             raise InputError(f"There is no chart called {name!r}. The charts are: {'; '.join(self.chart_names)}.")
-        return next((chart for chart in matches if len(chart.title) == len(wanted)), matches[0]).figure()
+        title = min(matches, key=lambda title: _simple(title) != wanted)
+        return (self._page_charts.get(title) or self.extra_charts()[title]()).figure()
+
+
+def _simple(name: str) -> str:
+    return str(name).replace("_", " ").casefold()

@@ -13,6 +13,7 @@ from clustertrader.results.result import RunResult
 SHOWN_CLUSTERS = 8
 SHOWN_EXTREMES = 10
 EXPLAINED_CELLS = 40_000  # stocks times decisions, which bounds what the page's search adds to its size
+CLUSTER_NAME = r"(?<=\d) .*"  # what follows the number in a cluster's title
 MONEY = {"gross": "Gross profit", "fees": "Trading costs", "borrow": "Borrow", "net": "Net profit"}
 
 
@@ -64,29 +65,42 @@ def add_attribution(page: Page, result: RunResult) -> None:
         f"In the currency of the prices, from a starting capital of {capital:,.0f}. Each table adds up to the "
         "account's gain. A stock's profit counts for the cluster that it was then held for.",
     )
-    page.table(money_table(result.attribution("side"), capital), sortable=False)
-    known = {"sector": result.market.sectors is not None, "cluster": result.explainer.clusters, "stock": True}
-    for by in (by for by, present in known.items() if present):
-        table = _extremes(result.attribution(by), by)
-        if len(table):
-            shares = table["net"].rename("Net profit") / capital
-            page.charts(charts.ranked_bars(f"Profit by {by}", shares, "Share of starting capital", by.capitalize()))
-            shown = money_table(table, capital)
-            if by == "stock" and result.market.names is not None and (result.market.names != "").any():
-                shown.insert(1, "Name", result.market.names.reindex(shown["Stock"]).fillna("").to_numpy())
-            page.table(shown)
+    known = {"side": True, "sector": result.market.sectors is not None, "cluster": result.labels is not None}
+    tables = {by: result.attribution(by) for by, present in (known | {"stock": True}).items() if present}
+    tables = {by: table for by, table in tables.items() if len(table)}
+    page.charts(*(_profit_chart(by, table, capital) for by, table in tables.items()))
+    for by, table in tables.items():
+        shown = _money_table(_extremes(table, by), capital)
+        if by == "stock" and "name" in (about := result.explainer.about_stocks(-1)):
+            shown.insert(1, "Name", about["name"].reindex(shown["Stock"]).fillna("").to_numpy())
+        page.table(shown, total=True)
+
+
+def _profit_chart(by: str, table: pd.DataFrame, capital: float) -> charts.Chart:
+    shares = table["net"].rename("Net profit") / capital
+    shown = shares.drop(_middle(table))
+    # A cluster goes by its number here: its name is in the table.
+    labels = shown.index.str.replace(CLUSTER_NAME, "", regex=True) if by == "cluster" else shown.index
+    title = f"Profit by {by}" + (", best and worst" if len(shown) < len(shares) else "")
+    return charts.ranked_bars(title, shown, labels, "Share of starting capital", by.capitalize())
+
+
+def _middle(table: pd.DataFrame) -> pd.Index:
+    """The rows that are neither among the best nor among the worst, if they are several."""
+    middle = table.index.drop(INTEREST, errors="ignore")[SHOWN_EXTREMES:-SHOWN_EXTREMES]
+    return middle if len(middle) > 1 else middle[:0]
 
 
 def _extremes(table: pd.DataFrame, by: str) -> pd.DataFrame:
     """The best and the worst rows, with the others summed between them."""
-    middle = table.index.drop(INTEREST, errors="ignore")[SHOWN_EXTREMES:-SHOWN_EXTREMES]
-    if len(middle) < 2:
+    middle = _middle(table)
+    if middle.empty:
         return table
     others = table.loc[middle].sum().to_frame(f"{len(middle):,} other {by}s").T
     return pd.concat([table[:SHOWN_EXTREMES], others, table[SHOWN_EXTREMES + len(middle) :]]).rename_axis(by)
 
 
-def money_table(table: pd.DataFrame, capital: float) -> pd.DataFrame:
+def _money_table(table: pd.DataFrame, capital: float) -> pd.DataFrame:
     """An attribution, with its total."""
     table = pd.concat([table, table.sum().to_frame("Total").T]).rename_axis(table.index.name)
     shown = table.rename(columns=MONEY).assign(share_of_capital=table["net"] / capital)
@@ -102,6 +116,8 @@ def add_holdings(page: Page, result: RunResult) -> None:
     )
     if len(holdings):
         table = formatted(holdings.reset_index(), digits=2)
+        if "Cluster" in table:
+            table["Cluster"] = table["Cluster"].str.replace(CLUSTER_NAME, "", regex=True)
         for name in ("weight", "target"):
             table[name.capitalize()] = holdings[name].map("{:.2%}".format).to_numpy()
         page.table(table)
@@ -132,7 +148,7 @@ def add_explanations(page: Page, result: RunResult) -> None:
                 **{str(name): _packed(column) for name, column in reasons.items()},
             }
         )
-    sample = f" This page has {len(positions)} of the {len(days):,} decisions; `result.explain` has them all."
+    sample = f" This page has {len(positions)} of the {len(days):,} decisions. In Python, result.explain has them all."
     page.section("Why is it held?", "Find a stock, and pick a decision." + sample * (len(positions) < len(days)))
     largest = int(np.abs(result.decisions.weights[-1]).argmax())
     data = {

@@ -52,11 +52,14 @@ class Page:
             self._colour(chart)
         self.blocks.append(("charts", charts))
 
-    def table(self, table: pd.DataFrame, *, sortable: bool = True) -> None:
-        """`table` holds text. A click on a header sorts it, and a long one gets a filter box."""
+    def table(self, table: pd.DataFrame, *, sortable: bool = True, total: bool = False) -> None:
+        """`table` holds text. A click on a header sorts it, and a long one gets a filter box.
+
+        With `total`, the last row stays at the foot.
+        """
         textual = [not column.str.fullmatch(r"([-+]?[\d.,]+(%| bp)?)?").all() for _, column in table.items()]
         content = {"names": list(table), "rows": table.to_numpy().tolist(), "textual": textual, "sortable": sortable}
-        self.blocks.append(("table", content))
+        self.blocks.append(("table", content | {"total": total}))
 
     def widget(self, template: str, data: object) -> None:
         """Markup and a script of the page's own: a file in templates/, which gets `data`.

@@ -1,12 +1,15 @@
 """A backtest's result as users get it, and its files."""
 
 import json
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
 from clustertrader.files import output_file, write_parquet
 from clustertrader.reports.backtest_page import backtest_overview, backtest_page
+from clustertrader.reports.charts import Chart
 from clustertrader.reports.display import Displayed
+from clustertrader.reports.forecast_sections import RISK_TITLE, risk_chart
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
@@ -22,6 +25,9 @@ class Result(RunResult, Displayed):
 
     def page(self) -> Page:
         return backtest_page(self)
+
+    def extra_charts(self) -> dict[str, Callable[[], Chart]]:
+        return {RISK_TITLE: lambda: risk_chart(self.risk_forecast)}
 
     def summary(self) -> Page:
         """The findings, the figures and the notes. It prints as text, and displays in a notebook."""

@@ -61,11 +61,12 @@ def _with_net(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_interest(table: pd.DataFrame, statement: Statement) -> pd.DataFrame:
-    """Add a row for what cash earned or cost, if it did: the change in cash that no fill, fee or deposit explains."""
+    """Add a row for what cash earned, and what loans of it cost. It earned what no fill, cost or deposit explains."""
     journal, account = statement.journal, statement.account
     spent = sum(basket.sizes @ basket.prices for basket in journal.fills)
     flows = account["deposits"].sum() - spent - account["fees"].sum() - account["borrow"].sum()
     interest = account["cash"].iloc[-1] - journal.opening_equity - flows
-    if abs(interest) < 1e-9 * account["equity"].abs().max():
+    on_loans = account["borrow"].sum() - table["borrow"].sum()
+    if abs(interest) + abs(on_loans) < 1e-9 * account["equity"].abs().max():
         return table
-    return pd.concat([table, _with_net(pd.DataFrame([[interest, 0.0, 0.0]], [INTEREST], PARTS))])
+    return pd.concat([table, _with_net(pd.DataFrame([[interest, 0.0, round(on_loans, 6) + 0.0]], [INTEREST], PARTS))])

@@ -22,6 +22,7 @@ from clustertrader.results.risk_forecast import RiskForecast
 from clustertrader.results.statement import Statement
 from clustertrader.results.trading_notes import trading_notes
 from clustertrader.results.universe_notes import eligibility_notes, survivorship
+from clustertrader.risk import RiskModel
 
 
 class RunResult(Performance):
@@ -52,6 +53,7 @@ class RunResult(Performance):
             synthetic=market.synthetic,
             instrument=None if instrument is None else instrument.returns(to_dates(statement.days)),
         )
+        self.uses_risk_model = decider is not None and any(isinstance(job, RiskModel) for job, _ in decider.jobs())
         self.explainer = Explainer(market, decisions, decider)
         self.market, self.decisions, self.spec, self._decider = market, decisions, spec, decider
 
