@@ -3,8 +3,9 @@
 import pandas as pd
 
 from clustertrader.reports import charts
+from clustertrader.reports.cost_sections import add_costs
 from clustertrader.reports.findings import describe_result
-from clustertrader.reports.forecast_sections import add_risk
+from clustertrader.reports.forecast_sections import add_forecast_quality, add_risk
 from clustertrader.reports.holdings_sections import add_attribution, add_explanations, add_exposures, add_holdings
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import describe_terms, formatted, labelled_returns, metrics_table
@@ -30,6 +31,9 @@ def backtest_page(result: RunResult) -> Page:
     page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
     add_growth(page, labelled_returns(result))
     add_figures(page, result, "Figures")
+    add_costs(page, result)
+    if result.forecast_quality is not None:
+        add_forecast_quality(page, result.forecast_quality)
     if result.uses_risk_model:  # the forecasts take as long as a quick backtest
         add_risk(page, result.risk_forecast)
     add_exposures(page, result)

@@ -41,7 +41,7 @@ def _costs(result: RunResult) -> str:
     )
     return (
         f"Before costs it returned {figures['gross']['cagr']:.1%} a year. It trades {figures['turnover_per_day']:.1%} "
-        f"of its equity a day. {limit}"
+        f"of its equity a day, at a cost of {1e4 * result.statement.cost_rate:.1f} bp. {limit}"
     )
 
 

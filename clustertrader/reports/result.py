@@ -5,6 +5,8 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
+import pandas as pd
+
 from clustertrader.files import output_file, write_parquet
 from clustertrader.reports.backtest_page import backtest_overview, backtest_page
 from clustertrader.reports.charts import Chart
@@ -33,18 +35,24 @@ class Result(RunResult, Displayed):
         """The findings, the figures and the notes. It prints as text, and displays in a notebook."""
         return self.overview()
 
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """The CSV files, by name."""
+        indexed = {
+            "returns": self.returns,
+            "profit_by_stock": self.profit_by_stock,
+            "cluster_names": self.cluster_names,
+            "factor_exposures": self.factor_exposures,
+        }
+        if (quality := self.forecast_quality) is not None:
+            indexed |= {"rank_ic": quality.rank_ic, "ic_by_horizon": quality.by_horizon}
+            indexed["quantile_returns"] = quality.by_quantile
+        tables = {name: table.reset_index() for name, table in indexed.items() if table is not None}
+        return tables | {"suspect_prices": self.suspect_prices}
+
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `backtest` command writes."""
         sheet = self.tearsheet().start() if report else None
-        tables = {
-            "returns": self.returns.reset_index(),
-            "profit_by_stock": self.profit_by_stock.reset_index(),
-            "suspect_prices": self.suspect_prices,
-        }
-        for name in ("cluster_names", "factor_exposures"):
-            if (table := getattr(self, name)) is not None:
-                tables[name] = table.reset_index()
-        with output_folder(folder, self.market, tables) as stage:
+        with output_folder(folder, self.market, self._tables()) as stage:
             if self.labels is not None:
                 self.labels.to_parquet(stage / "labels.parquet")
             self.weights.to_parquet(stage / "weights.parquet", use_dictionary=False)

@@ -41,7 +41,7 @@ class Sweep(SweepResult, Displayed):
 
     def _opening(self) -> Page:
         best = self.settings[self.statistics["best"]]
-        terms = describe_settings(best, self.returns.index, self.risk_free)
+        terms = describe_settings(best, self.market.fields, self.returns.index, self.risk_free)
         varied = any(run[name] != best[name] for run in self.settings.values() for name in defaults_of(Terms))
         return Page(self.title, f"The best run: {terms}" if varied else terms, self.verdicts, self.notes)
 

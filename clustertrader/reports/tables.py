@@ -1,6 +1,6 @@
 """Results as tables of text, for the terminal and the pages alike."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -60,15 +60,25 @@ def metrics_table(result: Performance) -> pd.DataFrame:
 
 
 def describe_terms(result: Performance) -> str:
-    return describe_settings(result.settings, result.returns.index, result.risk_free)
+    return describe_settings(result.settings, result.market_fields, result.returns.index, result.risk_free)
 
 
-def describe_settings(settings: Mapping[str, Any], dates: pd.Index, risk_free: float) -> str:
-    """The period, the fills, the costs, and the rate that Sharpe ratios are measured over."""
-    costs = "the venue's costs" if settings["cost_bps"] is None else f"{settings['cost_bps']:.3g} bp a trade"
+def describe_settings(settings: Mapping[str, Any], fields: Collection[str], dates: pd.Index, risk_free: float) -> str:
+    """The period, the fills, the costs in a market with these `fields`, and the rate that Sharpe ratios are over."""
+    extras = {
+        "half the spread": "spread_bps" in fields,
+        "impact of {impact:g}": "traded_value" in fields and settings.get("impact"),
+        "{fee_per_share:g} a share": settings.get("fee_per_share"),
+        "at least {min_fee:g} an order": settings.get("min_fee"),
+        "{sell_tax_bps:g} bp on sales": settings.get("sell_tax_bps"),
+        "your own costs": settings.get("costs"),
+    }
+    flat = "the venue's costs" if settings["cost_bps"] is None else "{cost_bps:.3g} bp a trade"
+    costs = " plus ".join([flat, *(text for text, is_on in extras.items() if is_on)]).format_map(settings)
+    borrow = "each stock's borrow rate" if "borrow_bps" in fields else f"{settings['borrow_bps']:g} bp a year"
     return (
-        f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, {settings['fill']} fills, {costs}, "
-        f"{settings['borrow_bps']:g} bp a year on shorts, risk-free rate {risk_free:.2%} a year"
+        f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, {settings['fill']} fills, {costs}, {borrow} on shorts, "
+        f"risk-free rate {risk_free:.2%} a year"
     )
 
 

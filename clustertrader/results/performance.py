@@ -1,5 +1,6 @@
 """An account's returns and figures beside its benchmark's: what backtests and paper accounts have in common."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,8 @@ class Performance:
     """Whether the book is mostly long, so that the benchmark, not cash, is what it has to beat."""
     sessions_per_year: int = 252
     synthetic: bool = False
+    market_fields: Collection[str] = ()
+    """Some costs apply only where the market has their field."""
     instrument: pd.Series | None = None
     """The daily returns of `benchmark=`, under its name; NaN outside its history."""
 
@@ -56,12 +59,6 @@ class Performance:
     @property
     def cash(self) -> pd.Series:
         return self.statement.account["cash"]
-
-    @property
-    def rates(self) -> tuple[float, int]:
-        """The yearly risk-free rate, and the sessions in a year."""
-        periods = self.sessions_per_year
-        return float((1 + self.statement.daily["cash_rate"].mean()) ** periods - 1), periods
 
     @cached_property
     def cash_returns(self) -> pd.Series:

@@ -14,6 +14,7 @@ from clustertrader.results import metrics
 from clustertrader.results.attribution import attribution
 from clustertrader.results.explanation import Explainer, Explanation
 from clustertrader.results.factor_exposures import factor_exposures
+from clustertrader.results.forecast_quality import ForecastQuality, forecast_quality
 from clustertrader.results.instrument import Instrument, instrument_notes
 from clustertrader.results.notes import bankruptcy_notes, decision_notes, engines_of, market_notes
 from clustertrader.results.performance import Performance
@@ -51,6 +52,7 @@ class RunResult(Performance):
             is_long=metrics.is_long(decisions.weights),
             sessions_per_year=market.sessions_per_year,
             synthetic=market.synthetic,
+            market_fields=market.fields,
             instrument=None if instrument is None else instrument.returns(to_dates(statement.days)),
         )
         self.uses_risk_model = decider is not None and any(isinstance(job, RiskModel) for job, _ in decider.jobs())
@@ -149,6 +151,11 @@ class RunResult(Performance):
     def risk_forecast(self) -> RiskForecast:
         """The volatility that the cluster risk model forecast for the holdings, beside what followed."""
         return RiskForecast.of(self.statement, self.market)
+
+    @cached_property
+    def forecast_quality(self) -> ForecastQuality | None:
+        """How well a `Forecast`'s scores ranked the returns that followed; None for any other strategy."""
+        return forecast_quality(self.market, self.decisions, self.settings["fill"])
 
     @cached_property
     def _period(self) -> Market:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.market.calendar import to_dates
-from clustertrader.results.metrics import daily_rate
 from clustertrader.results.result import RunResult
 
 
@@ -20,7 +19,7 @@ class RunSummary(msgspec.Struct):
     net: list[float]
     benchmark: list[float]
     is_long: bool
-    cash_rate: float
+    cash_rate: list[float] | float
     exit_cost: float
     """The share of equity that selling its typical book would cost."""
     notes: list[str] = []
@@ -37,7 +36,7 @@ class RunSummary(msgspec.Struct):
             returns["net"].tolist(),
             returns["benchmark"].tolist(),
             result.is_long,
-            daily_rate(*result.rates),
+            result.cash_returns[returns.index].tolist(),
             float(gross_exposure * result.statement.cost_rate),
             result.notes,
         )
@@ -49,7 +48,7 @@ class RunSummary(msgspec.Struct):
     @property
     def edge(self) -> pd.Series:
         """Returns beyond what needs no skill: the benchmark's for a long book, and cash's for a neutral one."""
-        return self.returns - (np.array(self.benchmark) if self.is_long else self.cash_rate)
+        return self.returns - np.array(self.benchmark if self.is_long else self.cash_rate)
 
 
 def summary_row(name: str, net: dict[str, float], gross: dict[str, float], turnover: float) -> dict[str, Any]:

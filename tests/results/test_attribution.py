@@ -37,6 +37,14 @@ def test_tables_add_up_through_halts_flips_and_delistings(seed, broker):
         assert result.attribution(by)["net"].sum() == pytest.approx(result.equity.iloc[-1] - 1e6, abs=1e-4)
 
 
+def test_what_borrowed_cash_costs_is_on_the_cash_row():
+    market, settings = ct.Market(frame(A=[100, 100], B=[50, 51])), {"cash": 1000, "fill": "same-close", "cost_bps": 0}
+    result = ct.backtest(ct.signals.FixedWeights(frame(A=[1.5])), market, margin_bps=252, **settings)
+    assert result.attribution("side")["net"].to_dict() == pytest.approx(
+        {"long": 0, "short": 0, "interest on cash": -0.05}
+    )
+
+
 def test_a_long_book_has_no_short_profit(small):
     sides = ct.backtest("equal-weight", small, delisting_return=-0.5).attribution("side")
     assert (sides.loc["short"] == 0).all()

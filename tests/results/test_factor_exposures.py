@@ -25,9 +25,7 @@ def test_a_stock_built_from_the_factors_gives_its_loadings_back():
     factors = pd.DataFrame(random.normal(0, 0.01, (300, 2)), dates, ["Mkt-RF", "SMB"]).assign(RF=0.0001)
     close = 100 * (1 + factors @ [1.2, 0.4, 1] + 0.0002).cumprod().to_frame("A")
     signal = ct.signals.FixedWeights(close[:1] * 0 + 1)
-    result = ct.backtest(
-        signal, ct.Market(close, factors=factors), fill="same-close", cost_bps=0, risk_free=1.0001**252 - 1
-    )
+    result = ct.backtest(signal, ct.Market(close, factors=factors), fill="same-close", cost_bps=0)
 
     assert result.factor_exposures["loading"].to_dict() == pytest.approx({"alpha": 0.0504, "Mkt-RF": 1.2, "SMB": 0.4})
     assert result.metrics["factor_exposures"]["SMB"]["loading"] == pytest.approx(0.4)
