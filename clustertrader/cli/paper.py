@@ -16,7 +16,7 @@ CYCLE_KEYS = ("venue", "as_of", "max_move", "max_order", "wait", "url", "data_ur
 account_option = click.option("--account", type=options.PATH, required=True, help="The account's SQLite file.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the orders and change nothing.")
 wait_option = click.option(
-    "--wait", type=click.FloatRange(0, 86_400), help="Seconds to wait for Alpaca's fills.  [default: 120]"
+    "--wait", type=click.FloatRange(0, 86_400), help="Seconds to wait for a remote venue's fills.  [default: 120]"
 )
 
 
@@ -49,7 +49,7 @@ def _show_cycle(cycle: "Cycle", dry_run: bool, headline: str | None = None) -> N
 @paper.command()
 @click.argument("spec", required=False)
 @account_option
-@click.option("--venue", type=click.Choice(["local", "alpaca"]), help="[default: local]")
+@click.option("--venue", metavar="NAME", help="local, which is simulated, or alpaca.  [default: local]")
 @click.option("--as-of", metavar="DATE", help="Replay a past day on the local venue, seeing nothing later.")
 @dry_run_option
 @click.option("--watch", is_flag=True, help="Keep running, on the exchange's calendar.")

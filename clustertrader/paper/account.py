@@ -10,17 +10,18 @@ import pandas as pd
 from clustertrader.errors import InputError
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_text
-from clustertrader.paper import alpaca
-from clustertrader.paper.alpaca_broker import AlpacaBroker
-from clustertrader.paper.cycle import Cycle, entering_decider, run_since
-from clustertrader.paper.guards import Limits, NotNow, check_last_bar, last_finished_session
+from clustertrader.paper import remote
+from clustertrader.paper.cycle import Cycle
+from clustertrader.paper.guards import Limits, NotNow, last_finished_session
 from clustertrader.paper.local import flatten_local, local_cycle
-from clustertrader.paper.prices import PriceSource, calendar_of, check_full, remember_sources
+from clustertrader.paper.prices import PriceSource, calendar_of, remember_sources
+from clustertrader.paper.remote_broker import remote_cycle
+from clustertrader.paper.remote_prices import remote_market
 from clustertrader.paper.report import PaperRecord, save_paper_report
 from clustertrader.paper.setup import Setup, agreed_setup, choose_run
 from clustertrader.paper.status import describe_account, opening_cash
 from clustertrader.paper.store import STRATEGY, AccountFile, open_account
-from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
+from clustertrader.paper.venues import LOCAL
 from clustertrader.paper.watch import keep_running
 from clustertrader.reports.result import Result
 from clustertrader.runners.backtest import backtest
@@ -47,7 +48,7 @@ class PaperAccount:
         sp500: bool = False,
         max_move: float = Limits.max_move,
         max_order: float = Limits.max_order,
-        wait: float = alpaca.WAIT_SECONDS,
+        wait: float = remote.WAIT_SECONDS,
         url: str | None = None,
         data_url: str | None = None,
         **settings: Any,
@@ -65,9 +66,9 @@ class PaperAccount:
             setup = agreed_setup(file, run, venue)
             remember_sources(setup, data or {}, tickers.split(",") if isinstance(tickers, str) else tickers, sp500)
             prices = PriceSource(setup, self.path, dry_run)
-            if setup.venue == "local":
+            if setup.venue == LOCAL:
                 if url or data_url:
-                    raise InputError("An Alpaca address needs `venue='alpaca'`.")
+                    raise InputError("An address needs a remote venue, such as `venue='alpaca'`.")
                 market = prices.finished(market or prices.load(), as_of)
                 setup.synthetic, setup.sessions_per_year = market.synthetic, market.sessions_per_year
                 cycle = local_cycle(file, run, market, limits)
@@ -79,22 +80,16 @@ class PaperAccount:
             if as_of is not None:
                 raise InputError("`as_of=` replays a past day, which only the local venue can do.")
             setup.url, setup.data_url = url or setup.url, data_url or setup.data_url
-            api = AlpacaApi(setup.url, setup.data_url)
-            day, last_day = last_finished_session(CALENDAR, api.clock().now), file.last_day()
+            api = remote.venue_of(setup)
+            day, last_day = last_finished_session(api.calendar, api.clock().now), file.last_day()
             if last_day is not None and day <= last_day:
                 file.write("setup", setup)
-                return alpaca.work_plan(alpaca.reconciled(file, setup, api), setup, wait)
-            entered = file.read(alpaca.MEMORY, dict) is not None
-            market = market or prices.from_alpaca(api, run.decider().history, last_day or day, day)
-        check_last_bar(int(market.days[-1]), day)
-        check_full(market)
-        # The broker takes the lock itself, and sends nothing if the account has moved on meanwhile.
-        options = limits.get_params() | {"account": self.path, "dry_run": dry_run, "wait": wait}
-        broker = AlpacaBroker((run, setup, api), **options)
-        run_since(broker, run, market, entering_decider(run, market, entered), last_day)
-        assert broker.cycle is not None
-        broker.cycle.notes += prices.notes
-        return broker.cycle
+                return remote.work_plan(remote.reconciled(file, setup, api), setup, wait)
+            history = run.decider().history
+            market = market or remote_market(file, setup, api, prices, history, last_day or day, day)
+        cycle = remote_cycle(self.path, run, setup, api, market, limits, dry_run, wait)
+        cycle.notes += prices.notes
+        return cycle
 
     def watch(
         self, strategy: str | Signal | None = None, **options: Any
@@ -105,28 +100,28 @@ class PaperAccount:
         return keep_running(lambda: self.run(strategy, **options))
 
     def status(self) -> dict[str, Any]:
-        """Holdings, drift, open orders and the benchmark. Alpaca is asked for the present; the file is not changed."""
+        """Holdings, drift, open orders and the benchmark. A remote venue is asked; the file is not changed."""
         notes: list[str] = []
         with open_account(self.path, scratch=True, lock=False) as file:
             setup = Setup.of(file)
             saved = describe_account(file, setup, notes)
-        if setup.venue == "alpaca":
+        if setup.venue != LOCAL:
             try:
                 with open_account(self.path, scratch=True) as file:
-                    sub_account = alpaca.reconciled(file, setup)
+                    sub_account = remote.reconciled(file, setup)
                     sub_account.save()
                     return describe_account(file, setup, sub_account.notes)
             except InputError as error:
                 notes.append(f"This is the account as the last run left it. {error}")
         return saved
 
-    def flatten(self, *, dry_run: bool = False, wait: float = alpaca.WAIT_SECONDS) -> Cycle:
+    def flatten(self, *, dry_run: bool = False, wait: float = remote.WAIT_SECONDS) -> Cycle:
         """Cancel the strategy's orders and close its holdings. A run on a later session enters afresh."""
         with open_account(self.path, scratch=dry_run) as file:
             setup = Setup.of(file)
-            file.write(alpaca.MEMORY, None)
+            file.write(remote.MEMORY, None)
             file.write("targets", {})
-            cycle = flatten_local(file, setup) if setup.venue == "local" else alpaca.flatten_alpaca(file, setup, wait)
+            cycle = flatten_local(file, setup) if setup.venue == LOCAL else remote.flatten_remote(file, setup, wait)
             file.commit()
         return cycle
 
@@ -148,11 +143,11 @@ class PaperAccount:
         run: Run = setup.run()
         first, last = file.first_day() or 0, file.last_day() or 0
         prices = PriceSource(setup, self.path, scratch=True)
-        if market is None and setup.venue == "local":
+        if market is None and setup.venue == LOCAL:
             market = prices.load(update=False)
         elif market is None:
             history = run.decider().history
-            market = prices.from_alpaca(AlpacaApi(setup.url, setup.data_url), history, first, last)
+            market = remote_market(file, setup, remote.venue_of(setup), prices, history, first, last)
         if market.days[-1] < last:
             raise InputError(f"The prices end on {to_text(market.days[-1])}, before the account's last day.")
         span: dict[str, Any] = {"start": to_text(first), "end": to_text(last), "cash": cash}

@@ -1,139 +1,20 @@
-"""The broker that trades on Alpaca's paper venue, for the command line and a user's own Cerebro alike."""
+"""Alpaca's paper venue as a broker for a user's own Cerebro."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
-import backtrader as bt
-
-from clustertrader.errors import InputError
-from clustertrader.execution.cerebro.internals import name_of, optimises
-from clustertrader.execution.desk import Desk
-from clustertrader.execution.panel import BasketBroker
-from clustertrader.execution.terms import Terms
-from clustertrader.market import Market
-from clustertrader.market.calendar import to_text
-from clustertrader.paper.alpaca import MEMORY, WAIT_SECONDS, reconciled, work_plan
-from clustertrader.paper.alpaca_desk import AlpacaDesk
-from clustertrader.paper.cycle import NEVER, Cycle, memory_of, resume
-from clustertrader.paper.guards import Limits, NotNow, check_last_bar, last_finished_session
-from clustertrader.paper.local import advance_benchmark
-from clustertrader.paper.prices import check_full
-from clustertrader.paper.setup import Setup, agreed_setup
-from clustertrader.paper.store import open_account
-from clustertrader.paper.sub_account import SubAccountState
-from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
-from clustertrader.runners.run import Run
-from clustertrader.strategies.signal_strategy import OWN_TERMS
+from clustertrader.paper.remote_broker import RemoteBroker
 
 
-class AlpacaBroker(BasketBroker):
-    """Trades one clustertrader strategy on an Alpaca paper account, with `account` as its journal.
+class AlpacaBroker(RemoteBroker):
+    """Trades one clustertrader strategy on an Alpaca paper account, with the file `account` as its journal.
 
-    Earlier bars are history: the strategy decides only on the last one, which must be the exchange's latest
-    finished session, and orders go out as the run ends. `cycle` then says what was done. `cash` is the
-    most that the strategy starts with. The other parameters are those of `PaperAccount.run`.
+    The strategy decides only on the last bar, which must be the exchange's latest finished session, and orders go out
+    as the run ends. `cycle` then says what was done. `cash` is the most that the strategy starts with. `dry_run`,
+    `wait`, `max_move`, `max_order`, `url` and `data_url` are those of `PaperAccount.run`.
+
+    Examples
+    --------
+    >>> cerebro.broker = AlpacaBroker(account="arb.db", cash=50_000)  # doctest: +SKIP
     """
 
-    params = (
-        ("account", None),
-        ("cash", 1_000_000.0),
-        ("dry_run", False),
-        ("wait", WAIT_SECONDS),
-        ("max_move", Limits.max_move),
-        ("max_order", Limits.max_order),
-        ("url", None),
-        ("data_url", None),
-    )
-
-    def __init__(self, prepared: tuple[Run, Setup, AlpacaApi] | None = None) -> None:
-        """`prepared` comes from `PaperAccount`, which has read the account and fetched the bars."""
-        if self.p.account is None:
-            raise InputError("AlpacaBroker needs a file for its journal: AlpacaBroker(account='paper.db').")
-        self._path, self._prepared = Path(self.p.account), prepared
-        self._limits = Limits(max_move=self.p.max_move, max_order=self.p.max_order)
-        self._api = prepared[2] if prepared else AlpacaApi(self.p.url, self.p.data_url)
-        self._state: SubAccountState | None = None
-        self.cycle: Cycle | None = None
-        super().__init__()
-
-    def init(self) -> None:
-        super().init()
-        self.startingcash = self.p.cash
-
-    def connect(self, market: Market, changed: Mapping[str, Any], band: float, on_session: Callable[[], None]) -> Desk:
-        strategies = self.cerebro.runningstrats
-        if len(strategies) > 1 or optimises(self.cerebro) or any(feed.islive() for feed in self.cerebro.datas):
-            raise InputError("AlpacaBroker serves one strategy, without optstrategy, on feeds that come to an end.")
-        self._strategy = strategy = strategies[0]
-        with open_account(self._path, create=True, scratch=True, lock=False) as file:
-            if self._prepared:
-                self._run, self._setup, _ = self._prepared
-            else:
-                self._run = Run.of(
-                    strategy.decider.signal,
-                    strategy.options.get_params()
-                    | OWN_TERMS
-                    | {"cost_bps": Terms.cost_bps}
-                    | dict(changed)
-                    | {"cash": self.p.cash},
-                )
-                self._setup = agreed_setup(file, self._run, "alpaca")
-                self._setup.url, self._setup.data_url = self.p.url, self.p.data_url
-            self._last_day, self._memory = file.last_day(), file.read(MEMORY, dict)
-            self._state = file.read("sleeve", SubAccountState)
-        self._finished = last_finished_session(CALENDAR, self._api.clock().now)
-        self._is_new = self._last_day is None or self._last_day < self._finished
-        first_day = self._finished if self._is_new else NEVER
-        resume(strategy.decider, self._memory, market.tickers, first_day)
-        return super().connect(market, changed, band, on_session)
-
-    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> AlpacaDesk:
-        self._desk = AlpacaDesk(market.tickers, self._run.settings.terms, band, self._limits, self._state)
-        return self._desk
-
-    def stop(self) -> None:
-        connected = self._on_session is not None
-        super().stop()
-        if not connected:
-            return
-        cursor = self._strategy.cursor
-        memory = memory_of(self._strategy.decider, cursor.market.tickers)
-        check_last_bar(cursor.bar.day, self._finished)
-        check_full(cursor.market)
-        if self._is_new and memory is None:
-            raise InputError(f"The strategy cannot enter on {to_text(cursor.bar.day)}: it lacks history or stocks.")
-        with open_account(self._path, create=True, scratch=self.p.dry_run) as file:
-            if (file.last_day(), file.read(MEMORY, dict)) != (self._last_day, self._memory):
-                raise NotNow(f"Another run changed {file.path} meanwhile. This one sent nothing.")
-            file.write("setup", self._setup)
-            sub_account = reconciled(file, self._setup, self._api, cursor.market.tickers)
-            if self._is_new:
-                self._desk.settle(sub_account)
-                advance_benchmark(file, self._run, cursor.market, sub_account.state.opening_cash)
-                file.write(MEMORY, memory)
-            decided = self._is_new and file.last_decision_day() == cursor.bar.day
-            self.cycle, self._state = work_plan(sub_account, self._setup, self.p.wait, decided), sub_account.state
-
-    def setcash(self, cash: float) -> None:
-        self.p.cash = self.startingcash = cash
-
-    def getcash(self) -> float:
-        """Like the value and the positions, as of the last reconciliation."""
-        return float(self._state.cash if self._state else self.p.cash)
-
-    def getvalue(self, datas: Any = None, **kinds: Any) -> float:
-        state = self._state
-        return self.getcash() + (
-            sum(size * state.marks[ticker] for ticker, size in state.shares.items()) if state else 0
-        )
-
-    def getposition(self, data: Any) -> bt.Position:
-        state = self._state
-        return (
-            bt.Position(state.shares.get(name_of(data), 0), state.marks.get(name_of(data), 0))
-            if state
-            else bt.Position()
-        )
-
-    set_cash, get_cash, get_value = setcash, getcash, getvalue
+    params: Any = (("venue", "alpaca"),)

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from clustertrader.errors import InputError
+from clustertrader.market.reading.cells import ticker_key
 from clustertrader.paper import wall_clock
 from clustertrader.paper.records import UNSENT, Order
 from clustertrader.paper.rounds import MIN_ORDER_VALUE, Book, Round, cash_needed, next_round
 from clustertrader.paper.rows import along, by_ticker
 from clustertrader.paper.sub_account import Plan, SubAccount
-from clustertrader.paper.venues import alpaca_api
-from clustertrader.paper.venues.alpaca_api import Refused, symbol_of
+from clustertrader.paper.venues.venue import NO_BUYING_POWER, Asset, Refused
 
 POLL_SECONDS = 2.0
 MAX_FAILURES = 3
@@ -22,7 +22,7 @@ POWER_CUT = 0.95
 
 
 def _lacked_power(order: Order) -> bool:
-    return order.status == "rejected" and "buying power" in order.reason.lower()
+    return order.status == "rejected" and NO_BUYING_POWER in order.reason.lower()
 
 
 class OrderManager:
@@ -43,8 +43,8 @@ class OrderManager:
     def work(self, patience: float) -> None:
         """Send what can be sent. While the market is open, wait up to `patience` seconds for fills."""
         sub_account, plan = self._sub_account, self._plan
-        if sub_account.account.get("trading_blocked") or sub_account.account.get("account_blocked"):
-            raise InputError("Alpaca has blocked trading on this account.")
+        if sub_account.account.blocked:
+            raise InputError(sub_account.account.blocked)
         sub_account.save()
         self._cancel_earlier_plans()
         while True:
@@ -91,7 +91,7 @@ class OrderManager:
         committed = self._open_shares([order for order in live if order.adds or order.shares > 0])
         cash = sub_account.state.cash - cash_needed(committed, book.quotes)
         refusals = sum(map(_lacked_power, self._file.orders_of(plan.name)))
-        power = float(sub_account.account["buying_power"]) * POWER_CUT**refusals
+        power = sub_account.account.buying_power * POWER_CUT**refusals
         return next_round(along(self._tickers, plan.targets), book, plan.balance, cash, power, reducing=reducing)
 
     def _book(self, live: list[Order]) -> tuple[Book, bool]:
@@ -112,10 +112,8 @@ class OrderManager:
                 resting.add(ticker)  # a reduction is tried again on another day
                 self._obstacles[ticker] = refused[-1].reason or "rejected"
             ranges.append((held, held) if ticker in kept else (lowest, highest))
-            whole.append(
-                self._whole_shares or not sub_account.api.assets.get(symbol_of(ticker), {}).get("fractionable")
-            )
-        quotes = np.array([sub_account.prices.get(symbol_of(ticker), plan.prices[ticker]) for ticker in tickers])
+            whole.append(self._whole_shares or not (sub_account.api.asset(ticker) or Asset()).fractionable)
+        quotes = np.array([sub_account.prices.get(ticker_key(ticker), plan.prices[ticker]) for ticker in tickers])
         busy = np.isin(tickers, [*resting, *(order.ticker for order in live)])
         lows, highs = np.reshape(ranges, (-1, 2)).T
         return Book(shares, along(tickers, plan.prices), quotes, lows, highs, np.array(whole, bool), busy), bool(
@@ -125,12 +123,9 @@ class OrderManager:
     def _range(self, ticker: str, held: float, orders: list[Order]) -> tuple[float, float, str]:
         """The lowest and highest holding within reach, and why."""
         sub_account = self._sub_account
-        asset, others = (
-            sub_account.api.assets.get(symbol_of(ticker), {}),
-            sub_account.state.others.get(symbol_of(ticker), 0),
-        )
+        asset, others = (sub_account.api.asset(ticker), sub_account.state.others.get(ticker_key(ticker), 0))
         failed = [order for order in orders if not order.live and order.status not in ("filled", "replaced")]
-        if not asset.get("tradable"):
+        if not (asset and asset.tradable):
             return held, held, "not tradable"
         if len(failed) >= MAX_FAILURES or len(orders) >= MAX_ORDERS:
             return held, held, "its orders keep failing"
@@ -139,10 +134,10 @@ class OrderManager:
             if order.adds and order.status == "rejected" and not _lacked_power(order):
                 return short, long, order.reason or "rejected"
         if others < 0:
-            return -np.inf if _can_short(asset) else short, long, "the account has a short that is not the strategy's"
+            return -np.inf if asset.shortable else short, long, "the account has a short that is not the strategy's"
         if others > 0:
             return short, np.inf, "a short would sell shares that are not the strategy's"
-        if not (_can_short(asset) and sub_account.account.get("shorting_enabled", True)):
+        if not (asset.shortable and sub_account.account.can_short):
             return short, np.inf, "cannot be shorted"
         return -np.inf, np.inf, ""
 
@@ -153,7 +148,7 @@ class OrderManager:
         for sizes, adds in ((reductions, False), (np.minimum(additions, 0), True), (np.maximum(additions, 0), True)):
             refused = False
             for ticker, shares in by_ticker(self._tickers, sizes).items():
-                client_id = f"{sub_account.state.prefix}-{name}-{symbol_of(ticker)}-{earlier[ticker] + 1}"
+                client_id = f"{sub_account.state.prefix}-{name}-{ticker_key(ticker)}-{earlier[ticker] + 1}"
                 order = self._send(Order(client_id, name, sub_account.today, ticker, shares, adds))
                 self.sent.append(order)
                 refused |= order.status == "rejected"
@@ -171,8 +166,6 @@ class OrderManager:
         try:
             return sub_account.update(order, sub_account.api.submit(order))
         except Refused as refusal:
-            if refusal.status == 401:
-                raise
             order = order._replace(status="rejected", live=False, reason=refusal.reason)
         self._file.put_orders([order])
         return order
@@ -197,8 +190,3 @@ class OrderManager:
             sub_account.notes.append(
                 f"Prices moved against the orders: {-sub_account.state.cash:,.2f} is held on margin."
             )
-
-
-def _can_short(asset: alpaca_api.Json) -> bool:
-    easy = asset["borrow_status"] == "easy_to_borrow" if "borrow_status" in asset else asset.get("easy_to_borrow")
-    return bool(asset.get("shortable") and easy)

@@ -12,20 +12,15 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError, some
-from clustertrader.market import Lookback, Market, load_market, synthetic_market
-from clustertrader.market.bars import HALT_LIMIT
-from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_dates, to_day, to_text
+from clustertrader.market import Market, load_market, synthetic_market
+from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_day, to_text
 from clustertrader.market.download import IndexTables, download, sp500_tables
 from clustertrader.market.field_table import FieldSources
 from clustertrader.market.reading import as_priced
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow, check_last_bar, last_finished_session
 from clustertrader.paper.setup import Setup
-from clustertrader.paper.venues.alpaca_api import CALENDAR, AlpacaApi
 from clustertrader.reports.run_file import PATH_KEYS, read_run_file
-
-FORMER_MEMBER_DAYS = 400
-"""For so long after it left the index, a stock may still be held, and needs bars."""
 
 
 def remember_sources(setup: Setup, data: Mapping[str, Any], tickers: Sequence[str], sp500: bool) -> None:
@@ -88,7 +83,7 @@ class PriceSource:
         )
         if unwanted.any() and not unwanted.all():  # the folder keeps tickers that were asked for earlier
             fields = {name: market.field(name) for name in market.bars.fields if name != "open"}
-            return self._rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index, fields=fields)
+            return self.rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index, fields=fields)
         return market
 
     def _download(self, folder: Path) -> Path:
@@ -137,36 +132,15 @@ class PriceSource:
                 raise NotNow(f"The bar of {to_text(finished)} is unfinished: {source} was saved before the close.")
         return market
 
-    def from_alpaca(self, api: AlpacaApi, history: Lookback, first: int, last: int) -> Market:
-        """Alpaca's bars, enough to decide on any day from `first`. Files give only the tickers and the tables."""
-        setup, described = self._setup, None
-        tickers, index = setup.tickers, setup.data.get("index")
-        needed, tables = tickers, dict[str, Any]()
-        if setup.sp500:
-            with self._download_folder() as folder:
-                self.index_tables = sp500 = sp500_tables(folder)
-            self.notes += sp500.notes
-            since, today = to_dates([first - FORMER_MEMBER_DAYS, last])
-            tickers, needed = sp500.members(since, today), sp500.members(today, today)
-            tables = {"sectors": sp500.sectors, "membership": sp500.membership, "allow_unmatched": True}
-        elif not tickers:
-            described = self.load()
-            tickers = needed = described.tickers[(described.close_values[-HALT_LIMIT:] > 0).any(axis=0)].tolist()
-            index = described.index_ticker
-        start = first - int(1.5 * history.days) - 31 * history.months - 45
-        close, opens = api.bars([*tickers, *([index] if index else [])], start, last)
-        if missing := sorted(set(needed) - set(close.columns)):
-            self.notes.append(f"Alpaca has no bars for {some(missing)}.")
-        if index not in close.columns and (index or setup.data.get("index")):
-            self.notes.append("The index is not among Alpaca's bars, so the mean of the stocks stands in for it.")
-        index = index if index in close.columns else None
-        if described is not None:
-            return self._rebuilt(described, close, opens, index, CALENDAR)
-        bars: dict[str, Any] = {"prices": close, "opens": opens, "index": index, "calendar": CALENDAR}
-        return load_market(**tables | setup.data | bars)
+    def sp500(self) -> IndexTables:
+        """The index's members, sectors and renames, without any prices."""
+        with self._download_folder() as folder:
+            self.index_tables = sp500_tables(folder)
+        self.notes += self.index_tables.notes
+        return self.index_tables
 
     @staticmethod
-    def _rebuilt(
+    def rebuilt(
         market: Market,
         close: Any,
         opens: Any,

@@ -7,10 +7,10 @@ import msgspec
 
 from clustertrader.errors import InputError
 from clustertrader.paper.store import AccountFile
+from clustertrader.paper.venues import LOCAL, venue_names
 from clustertrader.runners.run import Run, stored_settings
 from clustertrader.signals import Signal
 
-VENUES = ("local", "alpaca")
 BACKTEST_ONLY = ("start", "end", "broker", "jobs")
 
 
@@ -54,12 +54,12 @@ def choose_run(file: AccountFile, strategy: str | Signal | None, settings: Mappi
 
 def agreed_setup(file: AccountFile, run: Run, venue: str | None) -> Setup:
     """The account's setup, or a new one. Its record would mean nothing if the strategy could change."""
-    if venue not in (None, *VENUES):
-        raise InputError(f"Unknown venue '{venue}'. Known: {', '.join(VENUES)}.")
+    if venue not in (None, *venue_names()):
+        raise InputError(f"Unknown venue '{venue}'. Known: {', '.join(venue_names())}.")
     settings = {key: value for key, value in stored_settings(run.settings).items() if key not in BACKTEST_ONLY}
     saved = file.read("setup", Setup)
     if saved is None:
-        return Setup(run.name, run.spec, settings, venue or "local")
+        return Setup(run.name, run.spec, settings, venue or LOCAL)
     differences = [
         f"has {key}={saved.settings[key]}, not {value}"
         for key, value in settings.items()

@@ -7,11 +7,12 @@ import msgspec
 import pandas as pd
 
 from clustertrader.errors import InputError
+from clustertrader.market.calendar import to_day
+from clustertrader.market.reading.cells import ticker_key
 from clustertrader.paper.records import UNSENT, Fill, Order, Split
 from clustertrader.paper.store import AccountFile
-from clustertrader.paper.venues.alpaca_api import AlpacaApi, Json, new_york_day, symbol_of
+from clustertrader.paper.venues.venue import ENDED, OrderReport, Venue
 
-ENDED = ("filled", "canceled", "expired", "rejected", "replaced")
 POSITION_LAG = pd.Timedelta(minutes=1)
 """For this long after a fill, the venue's position is not taken to contradict it."""
 SPLIT_SEARCH_DAYS = 10
@@ -51,30 +52,31 @@ class SubAccountState(msgspec.Struct):
 class SubAccount:
     """The strategy owns what its own orders filled, as far as the venue still holds it."""
 
-    def __init__(self, file: AccountFile, api: AlpacaApi, cash: float) -> None:
+    def __init__(self, file: AccountFile, api: Venue, cash: float) -> None:
         self.file, self.api = file, api
         self.notes: list[str] = []
         self.clock, self.account = api.clock(), api.account()
         self.state = file.read("sleeve", SubAccountState) or self._open(cash)
-        if self.state.account_id != self.account["id"]:
+        if self.state.account_id != self.account.id:
             raise InputError(f"These keys belong to another Alpaca account than the one that {file.path} trades.")
         self.prices: dict[str, float] = {}
         """The venue's current prices of what it holds, by symbol."""
-        self._announced = api.splits(self.state.day - SPLIT_SEARCH_DAYS, self.today + SPLIT_SEARCH_DAYS)
+        actions = api.corporate_actions(self.state.day - SPLIT_SEARCH_DAYS, self.today + SPLIT_SEARCH_DAYS)
+        self._announced = [Split(a.ticker, a.day, *a.receives.values()) for a in actions if a.kind == "split"]
         self.awaiting_split: set[str] = set()
 
     @property
     def today(self) -> int:
-        return new_york_day(self.clock.now)
+        return self.clock.today
 
     def _open(self, wanted: float) -> SubAccountState:
-        cash = min(wanted, float(self.account["cash"]), float(self.account["equity"]))
+        cash = min(wanted, self.account.cash, self.account.equity)
         if cash <= 0:
             raise InputError("The Alpaca account has no free cash to give the strategy.")
-        self.notes.append(f"The strategy starts with {cash:,.2f} of the account's {float(self.account['cash']):,.2f}.")
+        self.notes.append(f"The strategy starts with {cash:,.2f} of the account's {self.account.cash:,.2f}.")
         # The same for a restored copy of the file, and different for another strategy on the account.
-        prefix = hashlib.sha256(f"{self.account['id']} {self.file.path}".encode()).hexdigest()[:10]
-        return SubAccountState(self.account["id"], f"ct-{prefix}", cash, cash, self.today)
+        prefix = hashlib.sha256(f"{self.account.id} {self.file.path}".encode()).hexdigest()[:10]
+        return SubAccountState(self.account.id, f"ct-{prefix}", cash, cash, self.today)
 
     def save(self) -> None:
         self.file.write("sleeve", self.state)
@@ -96,43 +98,41 @@ class SubAccount:
         state.fill_times = {ticker: time for ticker, time in state.fill_times.items() if pd.Timestamp(time) > since}
         moving = {order.ticker for order in self.file.live_orders()} | self.awaiting_split | state.fill_times.keys()
         for ticker in sorted(state.shares.keys() - moving):
-            self._give_up_missing(ticker, held.get(symbol_of(ticker), 0.0))
-            state.marks[ticker] = self.prices.get(symbol_of(ticker), state.marks[ticker])
-        own = {symbol_of(ticker): shares for ticker, shares in state.shares.items()}
+            self._give_up_missing(ticker, held.get(ticker_key(ticker), 0.0))
+            state.marks[ticker] = self.prices.get(ticker_key(ticker), state.marks[ticker])
+        own = {ticker_key(ticker): shares for ticker, shares in state.shares.items()}
         others = {symbol: round(shares - own.get(symbol, 0.0), 9) for symbol, shares in held.items()}
-        others |= {symbol: state.others.get(symbol, 0.0) for symbol in map(symbol_of, moving)}
+        others |= {symbol: state.others.get(symbol, 0.0) for symbol in map(ticker_key, moving)}
         state.others = {symbol: shares for symbol, shares in others.items() if abs(shares) > 1e-6}
         state.marks = {ticker: state.marks[ticker] for ticker in state.shares}
         state.day = self.today
 
-    def update(self, order: Order, reply: Json | None) -> Order:
+    def update(self, order: Order, reply: OrderReport | None) -> Order:
         """Book what has happened to an order since it was last seen."""
         if reply is None:
             if order.status != UNSENT:
                 order = order._replace(status="unknown", live=False, reason="the venue no longer knows it")
                 self.file.put_orders([order])
             return order
-        side = 1 if reply["side"] == "buy" else -1
-        filled, price = side * float(reply.get("filled_qty") or 0), float(reply.get("filled_avg_price") or 0)
+        filled, price = reply.filled, reply.price
         if abs(filled) < abs(order.filled) or (filled and not price):  # a view that lags, or is half written
             return order
         if shares := round(filled - order.filled, 9):
-            time = reply.get("filled_at") or reply.get("updated_at") or self.clock.now.isoformat()
             paid = filled * price - order.filled * order.price
-            self._book(Fill(new_york_day(time), order.plan, order.ticker, shares, paid / shares))
-            self.state.fill_times[order.ticker] = time
+            self._book(Fill(to_day(reply.time), order.plan, order.ticker, shares, paid / shares))
+            self.state.fill_times[order.ticker] = reply.time.isoformat()
         order = order._replace(
-            shares=side * float(reply.get("qty") or abs(order.shares)),
-            status=reply["status"],
-            live=reply["status"] not in ENDED,
+            shares=reply.shares or order.shares,
+            status=reply.status,
+            live=reply.status not in ENDED,
             filled=filled,
             price=price,
-            venue_id=reply["id"],
+            venue_id=reply.venue_id,
         )
         self.file.put_orders([order])
-        if order.status == "replaced" and (heir_id := reply.get("replaced_by")):  # as after a corporate action
+        if order.status == "replaced" and (heir_id := reply.replaced_by):  # as after a corporate action
             heir = order._replace(id=heir_id, venue_id=heir_id, status="new", live=True, filled=0.0, price=0.0)
-            self.update(heir, self.api.order(heir))
+            self.update(heir, self.api.orders([heir])[heir.id])
         return order
 
     def _book(self, fill: Fill) -> None:
@@ -158,7 +158,7 @@ class SubAccount:
 
     def splits_after(self, day: int, tickers: Iterable[str]) -> list[Split]:
         """Those announced for `tickers` up to the next session, whether or not the venue has made them."""
-        named = {symbol_of(ticker): ticker for ticker in tickers}
+        named = {ticker_key(ticker): ticker for ticker in tickers}
         due = (split for split in self._announced if day < split.day <= self.clock.trading_day)
         return sorted({split._replace(ticker=named[split.ticker]) for split in due if split.ticker in named})
 
@@ -169,7 +169,7 @@ class SubAccount:
             ticker, day, ratio = split
             if (ticker, day) in made:
                 continue
-            symbol, own = symbol_of(ticker), state.shares.get(ticker, 0.0)
+            symbol, own = ticker_key(ticker), state.shares.get(ticker, 0.0)
             before = round(own - sum(fill.shares for fill in self.file.fills(day) if fill.ticker == ticker), 9)
             others = state.others.get(symbol, 0.0)
             surplus = held.get(symbol, 0.0) - own - others

@@ -8,7 +8,6 @@ from clustertrader.market.calendar import schedule_around, to_day
 from clustertrader.paper import wall_clock
 from clustertrader.paper.cycle import Cycle
 from clustertrader.paper.guards import BAR_DELAY, NotNow
-from clustertrader.paper.venues import alpaca_api
 
 RETRY = pd.Timedelta(minutes=10)
 AFTER_OPEN = pd.Timedelta(minutes=1)
@@ -34,7 +33,8 @@ def keep_running(run_cycle: Callable[[], Cycle]) -> Iterator[tuple[Cycle | NotNo
         began = wall_clock.now()  # a bar that becomes final during a long cycle must not be missed
         try:
             outcome = run_cycle()
-            wake = next_wake(outcome.calendar or alpaca_api.CALENDAR, began, outcome.finished)
+            assert outcome.calendar is not None  # only a replay has none
+            wake = next_wake(outcome.calendar, began, outcome.finished)
         except NotNow as obstacle:
             outcome, wake = obstacle, wall_clock.now() + RETRY
         yield outcome, wake

@@ -177,7 +177,7 @@ class FakeAlpaca:
         start = int(query.get("page_token", 0))
         stop, bars = start + min(int(query.get("limit", 1000)), self.page_size), {}
         for symbol, bar in rows[start:stop]:
-            bars.setdefault(symbol, []).append(bar | {"v": 100, "n": 1, "vw": bar["c"]})
+            bars.setdefault(symbol, []).append(bar | {"v": 10**9, "n": 1, "vw": bar["c"]})
         return {"bars": bars, "next_page_token": str(stop) if stop < len(rows) else None}
 
     def _corporate_actions(self, query):

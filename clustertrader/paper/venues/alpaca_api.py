@@ -1,13 +1,10 @@
-"""Alpaca's paper service through alpaca-py, with the timeouts, retries and paging that the SDK lacks.
-
-Replies stay plain JSON: new fields and values have broken the SDK's models before.
-"""
+"""Alpaca's paper service through alpaca-py, with the timeouts, retries and paging that the SDK lacks."""
 
 import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import tenacity
@@ -16,19 +13,35 @@ from clustertrader.errors import InputError, import_extra
 from clustertrader.market.calendar import to_day, to_text
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import DATA_HOST, PAPER_HOST, NotNow, checked_url
-from clustertrader.paper.records import Order, Split
+from clustertrader.paper.records import Order
+from clustertrader.paper.venues import alpaca_replies as replies
+from clustertrader.paper.venues.alpaca_replies import Json, symbol_of, ticker_of
+from clustertrader.paper.venues.venue import (
+    Asset,
+    Clock,
+    CorporateAction,
+    OrderReport,
+    Refused,
+    VenueAccount,
+    VenueBars,
+    VenuePosition,
+)
 
-CALENDAR = "XNYS"
 TIMEOUT_SECONDS = 30.0
 ATTEMPTS = 7
 ORDERS_PER_PAGE = 500
 SYMBOLS_PER_REQUEST = 200
 KEY_NAMES = (("APCA_API_KEY_ID", "APCA_API_SECRET_KEY"), ("ALPACA_API_KEY", "ALPACA_SECRET_KEY"))
+BAR_KEYS = {"c": "close", "o": "open", "h": "high", "l": "low", "v": "volume", "vw": "mean_price"}
+PROCESSING_DAYS = 45
+"""Actions are searched by the day that Alpaca processes them, which may be weeks after they take effect."""
+IEX_ONLY = (
+    "These keys get only IEX's bars, not the whole market's (sip). Closes can differ from the official ones, quiet "
+    "stocks can lack a bar, and traded value is unknown, so there is no participation limit and no impact."
+)
 
-Json = dict[str, Any]
 
-
-class Refused(InputError):
+class RequestRefused(InputError):
     """Alpaca understood a request and said no."""
 
     def __init__(self, status: int, reason: str) -> None:
@@ -41,22 +54,6 @@ class Unavailable(NotNow):
     def __init__(self, cause: str, wait: float | None = None) -> None:
         super().__init__(f"Alpaca is not answering ({cause}). Run again later: no order will be sent twice.")
         self.wait = wait
-
-
-class Clock(NamedTuple):
-    now: pd.Timestamp
-    is_open: bool
-    trading_day: int
-    """The session in which an order sent now would fill."""
-
-
-def symbol_of(ticker: str) -> str:
-    """Yahoo's BRK-B is Alpaca's BRK.B."""
-    return ticker.upper().replace("-", ".")
-
-
-def new_york_day(stamp: Any) -> int:
-    return to_day(pd.Timestamp(stamp).tz_convert("America/New_York"))
 
 
 def _keys() -> list[str]:
@@ -81,6 +78,14 @@ def _retried(attempt: Callable[[], Any]) -> Any:
 
 
 class AlpacaApi:
+    """The `Venue` of an Alpaca paper account."""
+
+    title, calendar = "Alpaca", "XNYS"
+    caveat = (
+        "Alpaca's paper account pays no dividends and charges no fees or borrow. The benchmark and the backtest earn "
+        "dividends and pay costs."
+    )
+
     def __init__(self, url: str | None = None, data_url: str | None = None) -> None:
         paper = f"https://{PAPER_HOST}"
         url = checked_url(url or os.environ.get("APCA_API_BASE_URL") or paper, PAPER_HOST)
@@ -94,6 +99,8 @@ class AlpacaApi:
         session.request = partial(session.request, timeout=TIMEOUT_SECONDS)
         session.trust_env = url == paper and self._data_url == usual  # no proxy stands before a loopback address
         self._rejection = import_extra("alpaca.common.exceptions", "alpaca").APIError
+        self._feed, self._now = "sip", wall_clock.now()
+        self.notes: list[str] = []
 
     def _once(self, method: str, path: str, values: Json | None = None, **where: str) -> Any:
         try:
@@ -113,7 +120,7 @@ class AlpacaApi:
             reason = response.text
         for key in self._keys:
             reason = reason.replace(key, "***")
-        raise Refused(status, " ".join(reason.split())[:200].rstrip("."))
+        raise RequestRefused(status, " ".join(reason.split())[:200].rstrip("."))
 
     def _get(self, path: str, values: Json | None = None, **where: str) -> Any:
         return _retried(lambda: self._once("get", path, values, **where))
@@ -126,39 +133,35 @@ class AlpacaApi:
         return pages
 
     def clock(self) -> Clock:
-        reply = self._get("/clock")
-        day = new_york_day(reply["timestamp" if reply["is_open"] else "next_open"])
-        return Clock(pd.Timestamp(reply["timestamp"]).tz_convert("UTC"), reply["is_open"], day)
+        clock = replies.clock_of(self._get("/clock"))
+        self._now = clock.now
+        return clock
 
-    def account(self) -> Json:
-        return dict(self._get("/account"))
+    def account(self) -> VenueAccount:
+        return replies.account_of(self._get("/account"))
 
-    def positions(self) -> dict[str, tuple[float, float]]:
-        """Shares, negative if short, and the current price, by symbol."""
-        return {
-            held["symbol"]: (
-                abs(float(held["qty"])) * (-1 if held["side"] == "short" else 1),
-                float(held.get("current_price") or 0),
-            )
-            for held in self._get("/positions")
-        }
+    def positions(self) -> dict[str, VenuePosition]:
+        return {ticker_of(held["symbol"]): replies.position_of(held) for held in self._get("/positions")}
 
     @cached_property
-    def assets(self) -> dict[str, Json]:
-        return {asset["symbol"]: asset for asset in self._get("/assets", {"status": "active"})}
+    def _assets(self) -> dict[str, Asset]:
+        return {asset["symbol"]: replies.asset_of(asset) for asset in self._get("/assets", {"status": "active"})}
 
-    def order(self, order: Order) -> Json | None:
+    def asset(self, ticker: str) -> Asset | None:
+        return self._assets.get(symbol_of(ticker))
+
+    def _order(self, order: Order) -> Json | None:
         try:
             if order.venue_id:
                 return dict(self._get(f"/orders/{order.venue_id}"))
             return dict(self._get("/orders:by_client_order_id", {"client_order_id": order.id}))
-        except Refused as refusal:
+        except RequestRefused as refusal:
             if refusal.status != 404:
                 raise
         return None
 
-    def orders(self, wanted: Collection[Order]) -> dict[str, Json | None]:
-        """The venue's view of each order, by our id. Pages go by id, since times can tie."""
+    def orders(self, wanted: Collection[Order]) -> dict[str, OrderReport | None]:
+        """Pages go by id, since times can tie."""
         seen: dict[str, Json] = {}
         values: Json = {"status": "all", "limit": ORDERS_PER_PAGE, "direction": "desc"}
         while len(missing := [order for order in wanted if order.id not in seen]) > 2:
@@ -166,13 +169,13 @@ class AlpacaApi:
             new = {reply["client_order_id"]: reply for reply in page if reply["client_order_id"] not in seen}
             seen |= new
             oldest = min(order.day for order in missing)
-            if not new or len(page) < ORDERS_PER_PAGE or new_york_day(page[-1]["created_at"]) < oldest:
+            if not new or len(page) < ORDERS_PER_PAGE or to_day(replies.in_new_york(page[-1]["created_at"])) < oldest:
                 break
             values["before_order_id"] = page[-1]["id"]
-        return {order.id: seen.get(order.id) or self.order(order) for order in wanted}
+        found = {order.id: seen.get(order.id) or self._order(order) for order in wanted}
+        return {key: replies.report_of(reply, self._now) if reply else None for key, reply in found.items()}
 
-    def submit(self, order: Order) -> Json:
-        """Place an order once. Raises `Refused` only if the venue has no order of that id."""
+    def submit(self, order: Order) -> OrderReport:
         body = {
             "symbol": symbol_of(order.ticker),
             "qty": f"{abs(order.shares):.9f}".rstrip("0").rstrip("."),
@@ -185,61 +188,79 @@ class AlpacaApi:
 
         def attempt() -> Json:
             nonlocal in_doubt
-            if in_doubt and (placed := self.order(order)):
+            if in_doubt and (placed := self._order(order)):
                 return placed
             in_doubt = True
             return dict(self._once("post", "/orders", body))
 
         try:
-            return dict(_retried(attempt))
-        except Refused:
-            if placed := self.order(order):
-                return placed
-            raise
+            return replies.report_of(_retried(attempt), self._now)
+        except RequestRefused as refusal:
+            if placed := self._order(order):
+                return replies.report_of(placed, self._now)
+            if refusal.status == 401:
+                raise
+            raise Refused(refusal.reason) from None
 
     def cancel(self, order: Order) -> None:
         try:
             _retried(lambda: self._once("delete", f"/orders/{order.venue_id}"))
-        except Refused as refusal:
+        except RequestRefused as refusal:
             if refusal.status not in (404, 422):  # these mean that it has ended already
                 raise
 
-    def splits(self, first: int, last: int) -> list[Split]:
-        """Of all stocks, by symbol."""
-        values = {"types": "forward_split,reverse_split", "start": to_text(first), "end": to_text(last), "limit": 1000}
-        return [
-            Split(split["symbol"], to_day(split["ex_date"]), split["new_rate"] / split["old_rate"])
-            for page in self._data_pages("/corporate-actions", values, "v1")
-            for kind in ("forward_splits", "reverse_splits")
-            for split in page["corporate_actions"].get(kind) or []
-        ]
+    def corporate_actions(self, first: int, last: int) -> list[CorporateAction]:
+        span = {"start": to_text(first), "end": to_text(last + PROCESSING_DAYS)}
+        values = span | {"types": ",".join(replies.ACTION_TYPES), "limit": 1000}
+        pages = self._data_pages("/corporate-actions", values, "v1")
+        actions = (action for page in pages for action in replies.actions_of(page["corporate_actions"]))
+        return [action for action in actions if first <= action.day <= last]
 
-    def bars(self, tickers: Sequence[str], first: int, last: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Adjusted daily closes and opens, of the tickers that Alpaca has."""
-        known = {symbol_of(ticker): ticker for ticker in tickers if symbol_of(ticker) in self.assets}
-        symbols = list(known)
-        rows = [
-            (bar["t"][:10], known[symbol], bar["c"], bar["o"])
-            for start in range(0, len(symbols), SYMBOLS_PER_REQUEST)
-            for page in self._bar_pages(symbols[start : start + SYMBOLS_PER_REQUEST], first, last)
-            for symbol, bars in (page["bars"] or {}).items()
-            for bar in bars
-        ]
-        if not rows:
-            raise InputError(f"Alpaca has no daily bars for any of the {len(tickers)} tickers.")
-        table = pd.DataFrame(rows, columns=["date", "ticker", "close", "open"]).set_index(["date", "ticker"]).unstack()
-        table.index = pd.to_datetime(table.index, format="ISO8601")
-        return table["close"], table["open"]
+    def bars(self, tickers: Sequence[str], first: int, last: int) -> VenueBars:
+        adjusted = self._tables(tickers, first, last, "all")
+        fields = {name: adjusted[name] for name in ("high", "low")}
+        if self._feed == "sip":  # IEX has a few percent of the market's volume
+            # Adjusted prices allow for dividends, which adjusted volumes do not. Only raw ones multiply to money.
+            raw = self._tables(tickers, first, last, "raw")
+            value = raw["volume"] * raw["mean_price"].where(raw["mean_price"] > 0, raw["close"])
+            fields |= {"volume": adjusted["volume"], "traded_value": value.reindex_like(adjusted["close"])}
+        return VenueBars(adjusted["close"], adjusted["open"], fields)
 
-    def _bar_pages(self, symbols: list[str], first: int, last: int) -> list[Json]:
+    def traded_prices(self, tickers: Sequence[str], first: int, last: int) -> VenueBars:
+        raw = self._tables(tickers, first, last, "raw")
+        return VenueBars(raw["close"], raw["open"], {})
+
+    def _tables(self, tickers: Sequence[str], first: int, last: int, adjustment: str) -> dict[str, pd.DataFrame]:
+        """By the names in `BAR_KEYS`."""
         # A bar is stamped at midnight in New York. Ending at noon keeps clear of the minutes that need a subscription.
         span = {"start": f"{to_text(first)}T00:00:00Z", "end": f"{to_text(last)}T12:00:00Z"}
-        values = {"symbols": ",".join(symbols), "timeframe": "1Day", "adjustment": "all", "limit": 10_000}
+        values = span | {"timeframe": "1Day", "adjustment": adjustment, "limit": 10_000}
+        asked = {symbol_of(ticker): ticker for ticker in tickers}
+        symbols = list(asked)
+        rows = {
+            (bar["t"][:10], asked[symbol]): bar
+            for start in range(0, len(symbols), SYMBOLS_PER_REQUEST)
+            for page in self._bar_pages(symbols[start : start + SYMBOLS_PER_REQUEST], values)
+            for symbol, bars in (page["bars"] or {}).items()
+            for bar in bars
+        }
+        if not rows:
+            return dict.fromkeys(BAR_KEYS.values(), pd.DataFrame(index=pd.DatetimeIndex([])))
+        table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows), list(BAR_KEYS), float).unstack()
+        table.index = pd.to_datetime(table.index, format="ISO8601")
+        return {name: table[key] for key, name in BAR_KEYS.items()}
+
+    def _bar_pages(self, symbols: list[str], values: Json) -> list[Json]:
         try:
-            return self._data_pages("/stocks/bars", values | span, "v2")
-        except Refused as refusal:
-            if "symbol" not in refusal.reason.lower():
+            return self._data_pages("/stocks/bars", values | {"symbols": ",".join(symbols), "feed": self._feed}, "v2")
+        except RequestRefused as refusal:
+            reason = refusal.reason.lower()
+            if self._feed == "sip" and (refusal.status == 403 or "subscription" in reason):
+                self._feed = "iex"
+                self.notes.append(IEX_ONLY)
+                return self._bar_pages(symbols, values)
+            if "symbol" not in reason:
                 raise
         half = len(symbols) // 2  # one bad symbol fails the whole request
         parts = (symbols[:half], symbols[half:]) if half else ()
-        return [page for part in parts for page in self._bar_pages(part, first, last)]
+        return [page for part in parts for page in self._bar_pages(part, values)]

@@ -12,17 +12,17 @@ from clustertrader.execution.plan import OrderRules, plan_orders, split_orders
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
+from clustertrader.market.reading.cells import ticker_key
 from clustertrader.paper.guards import Limits
 from clustertrader.paper.rows import along, by_ticker, widened
 from clustertrader.paper.store import STRATEGY
 from clustertrader.paper.sub_account import Plan, SubAccount, SubAccountState
-from clustertrader.paper.venues.alpaca_api import symbol_of
 
 NEUTRAL_TILT = 0.1
 """A book whose net exposure is within this share of its gross is kept in balance."""
 
 
-class AlpacaDesk:
+class RemoteDesk:
     """Only listens while bars pass, so that history cannot trade. `settle` acts once the last bar is known."""
 
     def __init__(
@@ -40,7 +40,7 @@ class AlpacaDesk:
         self._weights: np.ndarray | None = None
 
     def begin_session(self, bar: Bar) -> None:
-        self._bars.append((bar.day, bar.close, fill_prices(self._fill, bar)))
+        self._bars.append((bar.day, bar.quote, fill_prices(self._fill, bar)))
         self._marks.update(bar)
         self._bar, self._weights = bar, None
 
@@ -106,7 +106,7 @@ class AlpacaDesk:
         """On the day of a split, bars and positions change at different times. This brings bars to the positions."""
         basis, (day, close, _) = np.ones(len(tickers)), self._bars[-1]
         for ticker, _, ratio in sub_account.splits_after(day, self._listed):
-            column, quote = tickers.index(ticker), sub_account.prices.get(symbol_of(ticker))
+            column, quote = tickers.index(ticker), sub_account.prices.get(ticker_key(ticker))
             if quote and close[column] > 0:
                 choices = np.array([1, ratio, 1 / ratio])
                 basis[column] = choices[np.abs(np.log(close[column] * choices / quote)).argmin()]
@@ -117,7 +117,7 @@ class AlpacaDesk:
     ) -> Plan:
         day, shares = self._bars[-1][0], along(tickers, sub_account.state.shares)
         involved = (weights != 0) | (shares != 0)
-        for known in (earlier, along([symbol_of(ticker) for ticker in tickers], sub_account.prices, np.nan)):
+        for known in (earlier, along([ticker_key(ticker) for ticker in tickers], sub_account.prices, np.nan)):
             self._limits.check_prices(tickers, day, marks, np.where(involved, known, np.nan))
         equity = sub_account.state.cash + float(shares @ marks)
         if equity <= 0:

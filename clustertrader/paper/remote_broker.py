@@ -1,0 +1,155 @@
+"""The broker that trades on a remote venue, for the command line and a user's own Cerebro alike."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import backtrader as bt
+
+from clustertrader.errors import InputError
+from clustertrader.execution.cerebro.internals import name_of, optimises
+from clustertrader.execution.desk import Desk
+from clustertrader.execution.panel import BasketBroker
+from clustertrader.execution.terms import Terms
+from clustertrader.market import Market
+from clustertrader.market.calendar import to_text
+from clustertrader.paper.cycle import NEVER, Cycle, entering_decider, memory_of, resume, run_since
+from clustertrader.paper.guards import Limits, NotNow, check_last_bar, last_finished_session
+from clustertrader.paper.local import advance_benchmark
+from clustertrader.paper.prices import check_full
+from clustertrader.paper.remote import MEMORY, WAIT_SECONDS, reconciled, work_plan
+from clustertrader.paper.remote_desk import RemoteDesk
+from clustertrader.paper.setup import Setup, agreed_setup
+from clustertrader.paper.store import open_account
+from clustertrader.paper.sub_account import SubAccountState
+from clustertrader.paper.venues import connect
+from clustertrader.paper.venues.venue import Venue
+from clustertrader.runners.run import Run
+from clustertrader.strategies.signal_strategy import OWN_TERMS
+
+
+class RemoteBroker(BasketBroker):
+    """Trades one clustertrader strategy on a paper account at `venue`, with `account` as its journal.
+
+    Earlier bars are history: the strategy decides only on the last one, which must be the exchange's latest
+    finished session, and orders go out as the run ends. `cycle` then says what was done. `cash` is the
+    most that the strategy starts with. The other parameters are those of `PaperAccount.run`.
+    """
+
+    params: Any = (
+        ("account", None),
+        ("venue", None),
+        ("cash", 1_000_000.0),
+        ("dry_run", False),
+        ("wait", WAIT_SECONDS),
+        ("max_move", Limits.max_move),
+        ("max_order", Limits.max_order),
+        ("url", None),
+        ("data_url", None),
+    )
+
+    def __init__(self, prepared: tuple[Run, Setup, Venue] | None = None) -> None:
+        """`prepared` comes from `PaperAccount`, which has read the account and fetched the bars."""
+        if self.p.account is None:
+            raise InputError(f"{type(self).__name__} needs a file for its journal, such as `account='paper.db'`.")
+        self._path, self._prepared = Path(self.p.account), prepared
+        self._limits = Limits(max_move=self.p.max_move, max_order=self.p.max_order)
+        self._api = prepared[2] if prepared else connect(self.p.venue, self.p.url, self.p.data_url)
+        self._state: SubAccountState | None = None
+        self.cycle: Cycle | None = None
+        super().__init__()
+
+    def init(self) -> None:
+        super().init()
+        self.startingcash = self.p.cash
+
+    def connect(self, market: Market, changed: Mapping[str, Any], band: float, on_session: Callable[[], None]) -> Desk:
+        strategies = self.cerebro.runningstrats
+        if len(strategies) > 1 or optimises(self.cerebro) or any(feed.islive() for feed in self.cerebro.datas):
+            raise InputError("This broker serves one strategy, without optstrategy, on feeds that come to an end.")
+        self._strategy = strategy = strategies[0]
+        with open_account(self._path, create=True, scratch=True, lock=False) as file:
+            if self._prepared:
+                self._run, self._setup, _ = self._prepared
+            else:
+                self._run = Run.of(
+                    strategy.decider.signal,
+                    strategy.options.get_params()
+                    | OWN_TERMS
+                    | {"cost_bps": Terms.cost_bps}
+                    | dict(changed)
+                    | {"cash": self.p.cash},
+                )
+                self._setup = agreed_setup(file, self._run, self.p.venue)
+                self._setup.url, self._setup.data_url = self.p.url, self.p.data_url
+            self._last_day, self._memory = file.last_day(), file.read(MEMORY, dict)
+            self._state = file.read("sleeve", SubAccountState)
+        self._finished = last_finished_session(self._api.calendar, self._api.clock().now)
+        self._is_new = self._last_day is None or self._last_day < self._finished
+        first_day = self._finished if self._is_new else NEVER
+        resume(strategy.decider, self._memory, market.tickers, first_day)
+        return super().connect(market, changed, band, on_session)
+
+    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> RemoteDesk:
+        self._desk = RemoteDesk(market.tickers, self._run.settings.terms, band, self._limits, self._state)
+        return self._desk
+
+    def stop(self) -> None:
+        connected = self._on_session is not None
+        super().stop()
+        if not connected:
+            return
+        cursor = self._strategy.cursor
+        memory = memory_of(self._strategy.decider, cursor.market.tickers)
+        check_last_bar(cursor.bar.day, self._finished)
+        check_full(cursor.market)
+        if self._is_new and memory is None:
+            raise InputError(f"The strategy cannot enter on {to_text(cursor.bar.day)}: it lacks history or stocks.")
+        with open_account(self._path, create=True, scratch=self.p.dry_run) as file:
+            if (file.last_day(), file.read(MEMORY, dict)) != (self._last_day, self._memory):
+                raise NotNow(f"Another run changed {file.path} meanwhile. This one sent nothing.")
+            file.write("setup", self._setup)
+            sub_account = reconciled(file, self._setup, self._api, cursor.market.tickers)
+            if self._is_new:
+                self._desk.settle(sub_account)
+                advance_benchmark(file, self._run, cursor.market, sub_account.state.opening_cash)
+                file.write(MEMORY, memory)
+            decided = self._is_new and file.last_decision_day() == cursor.bar.day
+            self.cycle, self._state = work_plan(sub_account, self._setup, self.p.wait, decided), sub_account.state
+
+    def setcash(self, cash: float) -> None:
+        self.p.cash = self.startingcash = cash
+
+    def getcash(self) -> float:
+        """Like the value and the positions, as of the last reconciliation."""
+        return float(self._state.cash if self._state else self.p.cash)
+
+    def getvalue(self, datas: Any = None, **kinds: Any) -> float:
+        state = self._state
+        return self.getcash() + (
+            sum(size * state.marks[ticker] for ticker, size in state.shares.items()) if state else 0
+        )
+
+    def getposition(self, data: Any) -> bt.Position:
+        state = self._state
+        return (
+            bt.Position(state.shares.get(name_of(data), 0), state.marks.get(name_of(data), 0))
+            if state
+            else bt.Position()
+        )
+
+    set_cash, get_cash, get_value = setcash, getcash, getvalue
+
+
+def remote_cycle(
+    path: Path, run: Run, setup: Setup, venue: Venue, market: Market, limits: Limits, dry_run: bool, wait: float
+) -> Cycle:
+    """A cycle on a session that the account has not seen. Call it without the account's lock, which it takes."""
+    check_last_bar(int(market.days[-1]), last_finished_session(venue.calendar, venue.clock().now))
+    check_full(market)
+    with open_account(path, create=True, scratch=True, lock=False) as file:
+        last_day, entered = file.last_day(), file.read(MEMORY, dict) is not None
+    broker = RemoteBroker((run, setup, venue), account=path, dry_run=dry_run, wait=wait, **limits.get_params())
+    run_since(broker, run, market, entering_decider(run, market, entered), last_day)
+    assert broker.cycle is not None
+    return broker.cycle
