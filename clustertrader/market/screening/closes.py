@@ -24,6 +24,8 @@ SURGE = 3
 """News brings trading: at least this many times the usual, and as many times as the price moved."""
 STEADY = log(1.25)
 """After a split the price stays this near to its new level. After a crash it seldom does."""
+LONG_GAP = 40
+"""Sessions. Shares are often consolidated during a halt, so an `EXTREME` rise is doubted after one up to this long."""
 SPLIT_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 50, 100])
 
 
@@ -65,7 +67,12 @@ def screen_closes(
     jumps: dict[int, list[int]] = {}
     for block, previous in with_previous(quotes):
         moves = quotes[block] / previous
-        for row, column in zip(*cells((moves >= least) | (moves <= 1 / least)), strict=True):
+        jumped = (moves >= least) | (moves <= 1 / least)
+        if traded_value is not None:
+            at = cells(np.isnan(previous) & (quotes[block] > 0))
+            before = latest(quotes, at[0] + block.start - 1, at[1], LONG_GAP)
+            jumped[at] = quotes[block][at] / before >= np.exp(EXTREME)
+        for row, column in zip(*cells(jumped), strict=True):
             jumps.setdefault(int(column), []).append(int(row) + block.start)
     doubts, unknown = [], np.full(len(quotes), np.nan)
     for column, rows in jumps.items():
@@ -89,10 +96,17 @@ class _History:
         for row in jumps:
             if found and row <= found[-1].end:
                 continue
-            before = latest(self._close[:, None], row - 1, np.zeros(1, int)).item()
+            before = float(self._close[self._recent(row)][-1])
             if self._is_doubtful(row, before):
                 found.append(self._follow(Doubt(self._column, before), row))
         return found
+
+    def _recent(self, row: int) -> slice:
+        """The sessions up to the last close before `row` that was believed."""
+        stop = row
+        while np.isnan(self._close[stop - 1]):
+            stop -= 1
+        return slice(max(0, stop - RECENT - 1), stop)
 
     def _is_doubtful(self, row: int, before: float) -> bool:
         move = self._quotes[row] / before
@@ -101,7 +115,7 @@ class _History:
             return False
         if size >= EXTREME:
             return True
-        recent = self._close[max(0, row - RECENT - 1) : row]
+        recent = self._close[self._recent(row)]
         moves = np.abs(np.diff(np.log(recent[recent > 0])))
         unusual = np.count_nonzero(moves) >= RECENT / 2 and size >= UNUSUAL * moves.max()
         if np.isnan(surge):
@@ -110,7 +124,7 @@ class _History:
 
     def _surges(self, rows: list[int], before: float) -> np.ndarray:
         """Trading on `rows` over what was usual before them; NaN if unknown."""
-        usual = self._values[max(0, rows[0] - RECENT) : rows[0]]
+        usual = self._values[self._recent(rows[0])]
         usual = usual[usual > 0]
         if len(usual) < RECENT / 2 or usual.min() == usual.max():  # a constant is an assumption, and no record
             return np.full(len(rows), np.nan)
@@ -145,7 +159,7 @@ class _History:
         level = self._opens[first] if self._opens[first] > 0 else self._quotes[first]
         move, surges = level / doubt.before, self._surges(rows, doubt.before)
         drift = np.abs(np.log(self._quotes[rows] / level)).max()
-        recent = self._close[max(0, first - RECENT) : first]
+        recent = self._close[self._recent(first)]
         goes_back = (np.abs(np.log(recent / level)) < abs(log(move)) / 2).any()
         if drift > min(abs(log(move)) / 2, STEADY) or goes_back or surges.mean() >= max(SURGE, move):
             return doubt

@@ -139,6 +139,11 @@ def test_compare_and_sweep_carry_a_backtests_notes():
         assert all(note in notes(study) for note in wanted)
 
 
+@pytest.mark.parametrize("name", ["us-wide", "india"])
+def test_a_few_unadjusted_splits_do_not_stop_a_wide_market(data, name):
+    assert any(found.outcome == "stood" for found in ct.Market(data / name / "close.parquet").bars.findings)
+
+
 def test_the_real_faults(data):
     def read(name, tickers):
         parts = "close", "open", "traded_value"

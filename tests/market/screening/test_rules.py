@@ -59,6 +59,13 @@ def test_a_price_after_a_long_halt_is_taken_as_it_comes(bars):
     assert [doubt.column for doubt in screen_closes(close)[1]] == [3]
 
 
+def test_shares_consolidated_during_a_long_halt_are_no_gain(bars):
+    close, _, values = bars
+    close[70:, 2:4] *= [10, 0.1]
+    close[40:70, 2:4] = np.nan
+    assert verdicts(close, None, values) == [([70, 71, 72], "split")]
+
+
 @pytest.mark.parametrize(
     ("move", "change", "outcome"),
     [
