@@ -1,12 +1,17 @@
-"""The optimiser beside Clarabel and OSQP on one day's problem, as the stocks grow."""
+"""The optimiser beside Clarabel and OSQP, and a backtest beside cvxportfolio's.
+
+Arguments choose among the parts: solvers, backtests, widest.
+"""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import timed
+from common import DATA, command, real_market, show, timed
 
+import clustertrader as ct
 from clustertrader.optimiser import Constraints, Problem, TradingCosts, optimise
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
@@ -47,5 +52,46 @@ def solvers():
     print(table.to_string(float_format="{:.3g}".format, na_rep=""), flush=True)
 
 
+def peer_days(close, days):
+    """Seconds for cvxportfolio's last `days`: 30 factors, the same costs, limits and kind of forecast."""
+    import cvxportfolio as cvx
+
+    returns = close.pct_change().shift(-1).iloc[:-1]
+    past = close.pct_change()
+    forecast = -past.ewm(halflife=5).mean() / past.rolling(252).std()
+    forecast = 0.0036 * past.rolling(252).std() * forecast.div(forecast.std(axis=1), axis=0)
+    data = cvx.UserProvidedMarketData(returns.assign(USDOLLAR=0.0), cash_key="USDOLLAR", min_history=pd.Timedelta(0))
+    costs = [cvx.TransactionCost(a=5e-4), cvx.HoldingCost(short_fees=0.5)]
+    objective = cvx.ReturnsForecast(forecast.iloc[252:]) - 20 * cvx.FactorModelCovariance(num_factors=30)
+    objective -= cvx.TransactionCost(a=5e-5) + cvx.HoldingCost(short_fees=0.5)
+    limits = [cvx.DollarNeutral(), cvx.LeverageLimit(2), cvx.MaxWeights(0.05), cvx.MinWeights(-0.05)]
+    policy = cvx.SinglePeriodOptimization(objective, limits)
+    with tempfile.TemporaryDirectory() as folder:
+        simulator = cvx.MarketSimulator(market_data=data, costs=costs, base_location=folder)
+        seconds, result = timed(lambda: simulator.backtest(policy, start_time=returns.index[-days]))
+    assert result.leverage.iloc[-1] > 0.5
+    return seconds
+
+
+def backtests():
+    close = real_market("statarb").close
+    market = ct.Market(close)
+    seconds, result = timed(lambda: ct.backtest("cluster-neutral", market, jobs=1), repeats=2)
+    peer_days(close.iloc[-300:], 3)  # imports
+    rows = {"cluster-neutral": seconds / len(result.weights), "cvxportfolio": peer_days(close, 150) / 150}
+    show(f"A day of a whole backtest on statarb's {close.shape[1]} stocks, fits included, on one core", rows)
+
+
+def widest():
+    files = [
+        f"--{option}={DATA / 'us-wide' / file}.parquet" for option, file in [("prices", "close"), ("opens", "open")]
+    ]
+    field = f"--field=traded_value={DATA / 'us-wide/traded_value.parquet'}"
+    seconds, peak = command("backtest", "cluster-neutral", *files, field, "--no-report", memory=True)
+    print(f"\ncluster-neutral on all of us-wide, the whole command: {seconds:.0f} s, {peak:.2f} GB")
+
+
 if __name__ == "__main__":
-    solvers()
+    parts = {"solvers": solvers, "backtests": backtests, "widest": widest}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

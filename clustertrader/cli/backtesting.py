@@ -112,7 +112,7 @@ def compare(
 @click.command()
 @options.together(options.output_options("demo-results"), options.seed_option, options.jobs_option)
 def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
-    """Compare the main strategies on a synthetic market. Needs no files and no network."""
+    """See a true edge beside a false one, on a synthetic market. Needs no files and no network."""
     from clustertrader.files import check_output_folder
     from clustertrader.market import synthetic_market
     from clustertrader.runners import compare as runner
@@ -120,10 +120,13 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
 
     check_output_folder(out, names=[*RUN_FILES, *["report.html"] * report])
     seed = Settings(seed=seed or 0).seed
-    comparison = runner.compare(
-        ["dynmsa-bottom", "statarb"], synthetic_market(seed=seed), seeds=3, seed=seed, jobs=jobs
-    )
+    market = synthetic_market(seed=seed, peers=0.02, edge=0.012)
+    comparison = runner.compare(["cluster-neutral", "dynmsa-bottom"], market, seeds=3, seed=seed, jobs=jobs)
     comparison.save(out, report=report)
+    click.echo(
+        "In this made-up market we planted an edge: a stock that strays from its cluster comes back. cluster-neutral "
+        "trades on that, and should beat its controls. Nothing was planted for dynmsa-bottom, which should not.\n"
+    )
     _show(comparison, out, report)
 
 

@@ -12,13 +12,12 @@ from clustertrader.optimiser import Constraints, Problem, TradingCosts, optimise
 from clustertrader.optimiser.problem import UNLIMITED
 from clustertrader.risk import FactorRisk, RiskModel
 
-MEAN_ABSOLUTE_SCORE = 0.8  # of a standard normal
 USUAL_TRADE = 0.25  # of the usual position
 
 
 def weight_per_score(gross: float, stocks: int) -> float:
-    """Standard scores times this are a book of about `gross`."""
-    return gross / (MEAN_ABSOLUTE_SCORE * stocks)
+    """Standard scores times this are a book of about four fifths of `gross`, so that the limit seldom binds."""
+    return gross / stocks
 
 
 @dataclass(kw_only=True)
