@@ -16,6 +16,8 @@ from clustertrader.optimiser.response import StockResponse
 
 TOLERANCE = 1e-11
 """In shares of equity."""
+ACCEPTABLE_ERROR, PATIENCE = 1e-7, 15
+"""Rounding keeps a badly scaled problem from the tolerance. This much will do after so many steps without gain."""
 FIRST_DAMPING, LEAST_DAMPING = 1e-4, 1e-13
 LINE_SEARCH_STEPS = 40
 
@@ -48,13 +50,14 @@ class DualNewton:
         """The best iterate of at most `steps`. Where limits conflict, their prices grow past any `dearest`."""
         start = np.concatenate([self._factors.exposures(self._region.holdings), np.zeros(len(TOTALS))])
         best = now = self._at(start)
-        damping = FIRST_DAMPING
+        damping, stalled = FIRST_DAMPING, 0
         for _ in range(steps):
-            if best.error <= TOLERANCE or np.abs(now.prices).max() > dearest:
+            enough = ACCEPTABLE_ERROR if stalled > PATIENCE else TOLERANCE
+            if best.error <= enough or np.abs(now.prices).max() > dearest:
                 break
             now, length = self._search(now, self._direction(now, damping), best.error)
             damping = max(damping / 100, LEAST_DAMPING) if length == 1 else min(damping / length, FIRST_DAMPING)
-            best = now if now.error < best.error else best
+            best, stalled = (now, 0) if now.error < best.error else (best, stalled + 1)
         return best
 
     def _at(self, prices: np.ndarray) -> Iterate:

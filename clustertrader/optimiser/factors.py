@@ -3,8 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg.lapack import dposv
-from scipy.sparse import csr_array
 
 from clustertrader.risk import FactorRisk
 
@@ -19,21 +17,15 @@ class ClusterLayout:
         self.fine, self.fine_count = labels[0], int(counts[0])
         self.coarse = labels[1:] + (np.cumsum(counts[1:]) - counts[1:])[:, None]
         self.coarse_count = size = int(counts[1:].sum())
-        self.within_stock = (self.coarse[:, None] * size + self.coarse).ravel()
         # A cell is the overlap of a fine and a coarse cluster. Cells of one fine cluster couple their coarse ones.
-        cells, self.cell = np.unique((self.fine * size + self.coarse).ravel(), return_inverse=True)
+        cells, cell = np.unique((self.fine * size + self.coarse).ravel(), return_inverse=True)
+        self.cell = cell.reshape(self.coarse.shape)
         self.cell_fine, cell_coarse = np.divmod(cells, max(size, 1))
         first = self.cell_fine.searchsorted(self.cell_fine)
         siblings = self.cell_fine.searchsorted(self.cell_fine, side="right") - first
         self.left = np.repeat(np.arange(len(cells)), siblings)
         self.right = np.arange(len(self.left)) + np.repeat(first + siblings - np.cumsum(siblings), siblings)
-        self.entries = np.append(self.within_stock, cell_coarse[self.left] * size + cell_coarse[self.right])
-        self.fine_sums, self.coarse_sums = _sums(labels[:1], self.fine_count), _sums(self.coarse, size)
-
-
-def _sums(labels: np.ndarray, count: int) -> csr_array:
-    """The matrix that adds up, by label, rows laid out like `labels.ravel()`."""
-    return csr_array((np.ones(labels.size), (labels.ravel(), np.arange(labels.size))), shape=(count, labels.size))
+        self.entries = cell_coarse[self.left] * size + cell_coarse[self.right]
 
 
 @lru_cache(maxsize=8)
@@ -53,48 +45,59 @@ class Factors:
         self._cluster_loadings = loadings[layout.order] * scale
         self._clusters = np.vstack([layout.fine, layout.coarse + layout.fine_count])
         self._cluster_count = layout.fine_count + layout.coarse_count
-        self._dense = risk.common * scale
-        self.count = self._cluster_count + self._dense.shape[1]
+        self._dense = np.ascontiguousarray(risk.common.T) * scale
+        self.count = self._cluster_count + len(self._dense)
 
     def exposures(self, weights: np.ndarray) -> np.ndarray:
         """F' weights."""
         clusters = np.bincount(self._clusters.ravel(), (self._cluster_loadings * weights).ravel())
-        return np.concatenate([clusters, weights @ self._dense])
+        return np.concatenate([clusters, self._dense @ weights])
 
     def charges(self, prices: np.ndarray) -> np.ndarray:
         """F prices."""
         clusters = (self._cluster_loadings * prices[self._clusters]).sum(axis=0)
-        return clusters + self._dense @ prices[self._cluster_count :]
+        return clusters + prices[self._cluster_count :] @ self._dense
 
     def newton_step(self, slopes: np.ndarray, rows: np.ndarray, damping: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Solves (diag(1, `damping`) + A' diag(`slopes`) A) x = `target`, where A is F beside the limits' `rows`.
 
-        The fine clusters do not overlap, so their block is diagonal and is eliminated first.
+        Only the stocks that are free to move count. The fine clusters do not overlap, so their block is diagonal and is
+        eliminated first.
         """
-        layout, fine, coarse = self._layout, self._cluster_loadings[0], self._cluster_loadings[1:]
-        split, size = layout.fine_count, layout.coarse_count
-        dense = np.concatenate([self._dense, rows.T], axis=1)
-        sloped_fine, sloped_coarse = slopes * fine, slopes * coarse
-        pivots = 1 + np.bincount(layout.fine, sloped_fine * fine)
-        fitted = layout.fine_sums @ (sloped_fine[:, None] * dense) / pivots[:, None]
-        remaining = slopes[:, None] * dense - sloped_fine[:, None] * fitted.take(layout.fine, axis=0)
-        cells = np.bincount(layout.cell, (sloped_fine * coarse).ravel()) / np.sqrt(pivots)[layout.cell_fine]
-        entries = np.concatenate([(sloped_coarse[:, None] * coarse).ravel(), -cells[layout.left] * cells[layout.right]])
+        from scipy.linalg.lapack import dposv
 
-        matrix = np.zeros((len(target) - split,) * 2)
-        matrix[:size, :size] = np.bincount(layout.entries, entries, size * size).reshape(size, size)
-        matrix[:size, size:] = layout.coarse_sums @ (coarse[:, :, None] * remaining).reshape(
-            coarse.size, dense.shape[1]
-        )
-        matrix[size:, size:] = dense.T @ remaining
+        layout, free = self._layout, slopes.nonzero()[0]
+        split, size, roots = layout.fine_count, layout.coarse_count, np.sqrt(slopes[free])
+        in_fine, in_coarse = layout.fine[free], layout.coarse.take(free, axis=1)
+        loadings = self._cluster_loadings.take(free, axis=1) * roots
+        fine, coarse = loadings[0], loadings[1:]
+        dense = np.concatenate([self._dense.take(free, axis=1), rows.take(free, axis=1)]) * roots
+        pivots = 1 + np.bincount(in_fine, fine * fine, split)
+        fitted = _sums(in_fine, fine * dense, split) / pivots
+        remaining = dense - fine * fitted.take(in_fine, axis=1)
+        cells = np.bincount(layout.cell.take(free, axis=1).ravel(), (fine * coarse).ravel(), len(layout.cell_fine))
+        cells = cells / np.sqrt(pivots)[layout.cell_fine]
+        coupled = np.bincount(layout.entries, cells[layout.left] * cells[layout.right], size * size)
+        own = np.bincount((in_coarse[:, None] * size + in_coarse).ravel(), (coarse[:, None] * coarse).ravel(), size**2)
+
+        matrix = np.zeros((len(target) - split,) * 2)  # the lower triangle is enough
+        matrix[:size, :size] = (own - coupled).reshape(size, size)
+        matrix[size:, :size] = _sums(in_coarse.ravel(), coarse * remaining[:, None], size)
+        matrix[size:, size:] = dense @ remaining.T
         diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
         diagonal[: self.count - split] += 1
         diagonal[self.count - split :] += damping
 
         alone = target[:split] / pivots
-        moved = sloped_fine * alone[layout.fine]
-        step = target[split:] - np.concatenate([layout.coarse_sums @ (coarse * moved).ravel(), moved @ dense])
+        moved = fine * alone[in_fine]
+        step = np.concatenate([np.bincount(in_coarse.ravel(), (coarse * moved).ravel(), size), dense @ moved])
         if len(step):
-            step = dposv(matrix.T, step, lower=True, overwrite_a=True)[1]
-        charged = np.bincount(layout.fine, sloped_fine * (coarse * step[layout.coarse]).sum(axis=0))
-        return np.concatenate([alone - fitted @ step[size:] - charged / pivots, step])
+            step = dposv(matrix, target[split:] - step, lower=True)[1]
+        charged = np.bincount(in_fine, fine * (coarse * step[in_coarse]).sum(axis=0), split)
+        return np.concatenate([alone - step[size:] @ fitted - charged / pivots, step])
+
+
+def _sums(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """Each row's values added up by label: rows by `count`."""
+    places = labels + count * np.arange(len(rows))[:, None]
+    return np.bincount(places.ravel(), rows.ravel(), count * len(rows)).reshape(len(rows), count)

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clustertrader.errors import InputError
-from clustertrader.optimiser.dual import TOLERANCE, DualNewton
+from clustertrader.optimiser.dual import ACCEPTABLE_ERROR, TOLERANCE, DualNewton
 from clustertrader.optimiser.problem import Problem
 from clustertrader.optimiser.region import Region, conflict
 
 USUAL_STEPS, MOST_STEPS = 50, 500
 SUSPECT_PRICE = 1e4
-ACCEPTABLE_ERROR = 1e-7
-"""Rounding keeps a badly scaled problem from reaching the usual tolerance."""
 
 
 class Solution(NamedTuple):

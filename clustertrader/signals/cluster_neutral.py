@@ -10,6 +10,7 @@ from clustertrader.market import Lookback, Window
 from clustertrader.risk import RiskModel
 from clustertrader.risk.volatility import YEAR
 from clustertrader.signals.forecast import Forecast, standard_scores
+from clustertrader.signals.optimiser_step import risk_on
 
 MONTH = 21
 REVERSAL_HALF_LIVES = (3, 10)
@@ -41,7 +42,7 @@ class ClusterNeutral(Forecast):
         return Lookback(days=YEAR)
 
     def scores(self, window: Window) -> np.ndarray:
-        moves = window.return_values / np.sqrt(RiskModel(self.engine).forecast(window).variances)
+        moves = window.return_values / np.sqrt(risk_on(window, RiskModel(self.engine)).variances)
         sums = _DAY_WEIGHTS @ np.clip(moves, -LARGEST_MOVE, LARGEST_MOVE, out=moves)
         sums[:, window.stale] = np.nan
         fast, slow, momentum = map(standard_scores, sums)

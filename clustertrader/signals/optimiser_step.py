@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from clustertrader.optimiser.problem import UNLIMITED
 from clustertrader.risk import FactorRisk, RiskModel
 
 USUAL_TRADE = 0.25  # of the usual position
+
+_forecasts: WeakKeyDictionary[Window, tuple[str, FactorRisk]] = WeakKeyDictionary()
+
+
+def risk_on(window: Window, model: RiskModel) -> FactorRisk:
+    """The model's forecast, made once for a signal and its step."""
+    if window not in _forecasts or _forecasts[window][0] != model.key:
+        _forecasts[window] = model.key, model.forecast(window)
+    return _forecasts[window][1]
 
 
 def weight_per_score(gross: float, stocks: int) -> float:
@@ -48,7 +58,7 @@ class Optimiser:
         weights, columns = np.zeros(len(targets)), window.columns
         if not len(columns):
             return weights
-        problem = self._problem(targets[columns], self.model.forecast(window), columns, holdings)
+        problem = self._problem(targets[columns], risk_on(window, self.model), columns, holdings)
         limits = problem.constraints
         solution = optimise(problem, strict=False)
         if solution.missed and not holdings.weights.any():  # limits that no trading could meet are the user's to mend
