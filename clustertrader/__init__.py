@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from clustertrader.runners.analyzer import ResultAnalyzer
     from clustertrader.runners.backtest import backtest, weights
     from clustertrader.runners.compare import compare
+    from clustertrader.runners.settings import Settings
     from clustertrader.runners.studies import clusters, states
     from clustertrader.runners.sweep import sweep
+    from clustertrader.strategies import indicators
 
 __all__ = [
     "AlpacaBroker",
@@ -30,6 +32,7 @@ __all__ = [
     "PaperAccount",
     "Result",
     "ResultAnalyzer",
+    "Settings",
     "StockFeed",
     "Window",
     "add_feeds",
@@ -38,6 +41,7 @@ __all__ = [
     "clusters",
     "compare",
     "download",
+    "indicators",
     "load_market",
     "risk",
     "signals",
@@ -56,11 +60,13 @@ _HOMES = {
     "reports.result": ("Result",),
     "runners.analyzer": ("ResultAnalyzer",),
     "runners.backtest": ("backtest", "weights"),
+    "runners.settings": ("Settings",),
     "runners.compare": ("compare",),
     "paper": ("AlpacaBroker", "PaperAccount"),
     "runners.studies": ("clusters", "states"),
     "runners.sweep": ("sweep",),
 }
+_MODULES = {"indicators": "strategies.indicators"}
 
 
 def __getattr__(name: str) -> Any:
@@ -68,7 +74,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     if name in __all__:
-        return import_module(f"{__name__}.{name}")
+        return import_module(f"{__name__}.{_MODULES.get(name, name)}")
     raise AttributeError(f"module 'clustertrader' has no attribute '{name}'")
 
 

@@ -25,30 +25,38 @@ def track_clusters(labels: np.ndarray) -> np.ndarray:
         >>> track_clusters(np.array([[0, 0, 0, 1, 1], [1, 1, 0, 0, 0]])).tolist()
         [[0, 0, 0, 1, 1], [0, 0, 1, 1, 1]]
     """
-    labels = np.asarray(labels)
-    tracked = np.full(labels.shape, -1, dtype="int32")
-    # Each remembered cluster's latest members, as three parallel arrays.
-    stocks = numbers = ages = np.empty(0, int)
-    used = 0
-    for row, found in zip(tracked, labels, strict=True):
-        placed = np.flatnonzero(found >= 0)
+    tracker = ClusterTracker()
+    return np.array([tracker.add(found) for found in labels], "int32").reshape(np.shape(labels))
+
+
+class ClusterTracker:
+    """`track_clusters`, one date at a time."""
+
+    def __init__(self) -> None:
+        # Each remembered cluster's latest members, as three parallel arrays.
+        self._stocks = self._numbers = self._ages = np.empty(0, int)
+        self._used = 0
+
+    def add(self, found: np.ndarray) -> np.ndarray:
+        stocks, numbers, ages = self._stocks, self._numbers, self._ages
+        row, placed = np.full(len(found), -1, "int32"), np.flatnonzero(np.greater_equal(found, 0))
         if not len(placed):
-            continue
-        _, clusters, sizes = np.unique(found[placed], return_inverse=True, return_counts=True)
+            return row
+        _, clusters, sizes = np.unique(np.take(found, placed), return_inverse=True, return_counts=True)
         row[placed] = clusters
         present = row[stocks] >= 0
         heirs = _inherited_numbers(row[stocks[present]], numbers[present], ages[present], sizes)
         by_size = np.argsort(-sizes, kind="stable")
         newcomers = by_size[heirs[by_size] < 0]
-        heirs[newcomers] = used + np.arange(len(newcomers))
-        used += len(newcomers)
+        heirs[newcomers] = self._used + np.arange(len(newcomers))
+        self._used += len(newcomers)
         row[placed] = heirs[clusters]
 
         vanished = ~np.isin(numbers, heirs) & (ages < MEMORY)
-        stocks = np.concatenate([placed, stocks[vanished]])
-        numbers = np.concatenate([row[placed], numbers[vanished]])
-        ages = np.concatenate([np.zeros_like(placed), ages[vanished] + 1])
-    return tracked
+        self._stocks = np.concatenate([placed, stocks[vanished]])
+        self._numbers = np.concatenate([row[placed], numbers[vanished]])
+        self._ages = np.concatenate([np.zeros_like(placed), ages[vanished] + 1])
+        return row
 
 
 def _inherited_numbers(clusters: np.ndarray, numbers: np.ndarray, ages: np.ndarray, sizes: np.ndarray) -> np.ndarray:

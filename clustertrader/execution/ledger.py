@@ -68,7 +68,8 @@ class Ledger:
         if self._settled is not None:
             self._reopen(self._settled)
         if self.pending is not None:
-            self._fill(self.pending, fill_prices(self.terms.fill, bar), previous)
+            known = bar if self.terms.fill == "same-close" else previous
+            self._fill(self.pending, fill_prices(self.terms.fill, bar), known)
         if not self.marks.all_priced:
             self._settle_delisted()
         self.equity = self._value()
@@ -161,7 +162,7 @@ class Ledger:
         halted = np.isnan(prices)
         orders, prices = orders * ~halted, np.where(halted, self.marks.prices, prices)
         if most is not None:
-            limit = self.rules.rounded(most / prices)
+            limit = self.rules.rounded(np.maximum(most / prices - self._traded_today(), 0))
             allowed = np.minimum(np.maximum(orders, -limit), limit)
             if self._pending_is_new and (count := int(np.count_nonzero(allowed != orders))):
                 self.journal.held_back_orders += count
@@ -169,6 +170,11 @@ class Ledger:
             orders = allowed
         waiting = wanted - orders
         return orders, prices, waiting if waiting.any() else None
+
+    def _traded_today(self) -> np.ndarray | float:
+        """In shares. At a same-close decision, orders that had waited may have used up some of the limit."""
+        last = self.journal.fills[-2:]
+        return sum(np.abs(fills.sizes) for fills in last if fills.day == self._bar.day and fills.kind == "trade")
 
     def _execute(self, basket: Basket, prices: np.ndarray, known: Bar) -> np.ndarray | None:
         """Trade, and return the shares that the broker refused, if there are any."""

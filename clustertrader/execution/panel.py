@@ -19,16 +19,21 @@ from clustertrader.parameters import defaults_of, reject_unknown
 
 
 class PanelFeed(ArrayFeed):
-    """The sessions of ``dataname``, a `Market`. Only the dates pass through backtrader's lines.
+    """The sessions of ``dataname``, a `Market`. Only the dates pass through backtrader's lines, with an
+    equal-weight index for `cerebro.plot()` to draw.
 
     With `rows`, only those sessions are bars. The accounts are still kept on the sessions between them.
     """
 
     params = (("rows", slice(None)),)
-    plotinfo = {"plot": False}  # noqa: RUF012
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"datetime": self.p.dataname.days[self.p.rows] + EPOCH_ORDINAL}
+        market, rows = self.p.dataname, self.p.rows
+        lines = {"datetime": market.days[rows] + EPOCH_ORDINAL}
+        if not self.plotinfo.plot:
+            return lines
+        levels = 100 * (1 + market.close.pct_change(fill_method=None).mean(axis=1).fillna(0)).cumprod().to_numpy()[rows]
+        return lines | dict.fromkeys(("open", "high", "low", "close"), levels) | {"volume": 0 * levels}
 
 
 class BasketBroker(bt.BrokerBase):

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from clustertrader.market.bars import BarPanel
-from clustertrader.market.field_table import with_traded_value
 from clustertrader.market.findings import Finding, Screening
 from clustertrader.market.market import Market
 from clustertrader.market.screening.screen import MEMORY, screened
@@ -58,7 +57,6 @@ class GrowingMarket:
         """
         tickers, calendar = self.market.tickers, self.market.calendar
         row = {"days": day, "close": close} | ({} if index is None else {"index": index})
-        fields = with_traded_value(close, fields)
         if self.market.screen:
             recent, recent_fields = (
                 {name: table[-MEMORY:] for name, table in rows.add(values).items()}

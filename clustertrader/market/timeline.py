@@ -47,6 +47,14 @@ class Timeline:
         row = bisect_right(self._known, day)
         return self._known[row] if row < len(self._known) else None
 
+    def eve_of_next(self, day: int) -> int:
+        """The last day before the next session. Where that is not known, only a usual weekend is counted on."""
+        following = self.after(day)
+        if following is not None:
+            return following - 1
+        weekdays_only = bool(((self.days[-14:] + 3) % 7 < 5).all())
+        return day + 2 if weekdays_only and (day + 3) % 7 == 4 else day
+
     def ends(self, period: Period, day: int) -> bool:
         """Whether `day` is its period's last session: by the next date where there is one, else by the calendar."""
         following = self.after(day)

@@ -53,6 +53,7 @@ class Window:
         universe: Lookback | None = None,
         seed: int = 0,
         fits: Fits | None = None,
+        same_close: bool = False,
     ) -> None:
         self._market, self._row = market, row
         self.lookback, self.universe = lookback, universe or lookback
@@ -61,6 +62,11 @@ class Window:
         self.seed = seed
         """The run's seed."""
         self.fits: Fits = {} if fits is None else fits
+        self._same_close = same_close
+
+    def last_day_to_order(self, day: int) -> int:
+        """The session `day`, or the last closed day after it on which an order would still get the same fill."""
+        return day if self._same_close else self.sessions.eve_of_next(day)
 
     @property
     def sessions(self) -> Timeline:
@@ -244,4 +250,4 @@ class Window:
         return np.where(take(self._market.close_values, rows, columns)[1:] > 0, close[1:] / close[:-1] - 1, np.nan)
 
     def _on(self, row: int, lookback: Lookback, universe: Lookback | None = None) -> Window:
-        return Window(self._market, row, lookback, universe, self.seed, self.fits)
+        return Window(self._market, row, lookback, universe, self.seed, self.fits, self._same_close)

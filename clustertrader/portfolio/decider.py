@@ -42,7 +42,7 @@ class Decider:
         self.memory: Memory | None = None
         self.paused_until: int | None = None
         """A paper account replays the sessions before this day, but was not there to decide on them."""
-        self.start = max((day for day in (start, signal.first_day()) if day is not None), default=None)
+        self.start, self.same_close = start, False
         self._steps = steps_of(options)
         self._runner = runner = SignalRunner(signal, options.schedule, own_book=bool(signal.steps() and self._steps))
         self.schedule = runner.schedule
@@ -61,15 +61,24 @@ class Decider:
         ]
 
     def window(self, market: MarketData, row: int) -> Window:
-        return Window(market, row, self._runner.lookback, self.universe, self.seed, self.fits)
+        return Window(market, row, self._runner.lookback, self.universe, self.seed, self.fits, self.same_close)
 
     def jobs(self) -> list[tuple[WindowJob[Any], list[int]]]:
         """What the signal and the steps will fit."""
         return [job for part in self.parts if hasattr(part, "jobs") for job in part.jobs(self.seed)]
 
+    def _first_day(self, market: MarketData) -> int | None:
+        """A signal that begins on a closed day can order for the next open, as if at the close before."""
+        own = self.signal.first_day()
+        row = -1 if own is None else int(market.days.searchsorted(own, side="right")) - 1
+        if own is not None and row >= 0 and self.window(market, row).last_day_to_order(market.days.item(row)) >= own:
+            own = int(market.days[row])
+        return max((day for day in (self.start, own) if day is not None), default=None)
+
     def can_enter(self, market: MarketData, row: int) -> bool:
+        start = self._first_day(market)
         return (
-            (self.start is None or market.days[row] >= self.start)
+            (start is None or market.days[row] >= start)
             and not market.thin[row]
             and self.history.rows(market, row) is not None
             and self.signal.usable_stocks(self.window(market, row)) >= self.signal.min_stocks
@@ -77,10 +86,10 @@ class Decider:
 
     def first_row(self, market: MarketData, *, exactly: bool = False) -> int:
         """The first session with a full look-back and enough stocks; `exactly` refuses to wait for either."""
-        days = market.days
-        rows = market.full_rows if self.start is None else market.full_rows[days[market.full_rows] >= self.start]
+        days, start = market.days, self._first_day(market)
+        rows = market.full_rows if start is None else market.full_rows[days[market.full_rows] >= start]
         if not len(rows):
-            raise InputError(f"The prices end on {to_text(days[-1])}, before the start, {to_text(self.start or 0)}.")
+            raise InputError(f"The prices end on {to_text(days[-1])}, before the start, {to_text(start or 0)}.")
         with_history = (row for row in rows.tolist() if self.history.rows(market, row) is not None)
         first = next(with_history, None)
         if first is None or (exactly and first != rows[0]):

@@ -12,6 +12,7 @@ from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results import metrics
 from clustertrader.results.attribution import attribution
+from clustertrader.results.capacity import Capacity, Reruns
 from clustertrader.results.explanation import Explainer, Explanation
 from clustertrader.results.factor_exposures import factor_exposures
 from clustertrader.results.forecast_quality import ForecastQuality, forecast_quality
@@ -43,6 +44,7 @@ class RunResult(Performance):
         spec: str | None = None,
         decider: Decider | None = None,
         instrument: Instrument | None = None,
+        reruns: Reruns | None = None,
     ) -> None:
         super().__init__(
             name=name,
@@ -58,6 +60,8 @@ class RunResult(Performance):
         self.uses_risk_model = decider is not None and any(isinstance(job, RiskModel) for job, _ in decider.jobs())
         self.explainer = Explainer(market, decisions, decider)
         self.market, self.decisions, self.spec, self._decider = market, decisions, spec, decider
+        self.market, self.decisions, self.spec = market, decisions, spec
+        self._reruns = reruns
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -151,6 +155,27 @@ class RunResult(Performance):
     def risk_forecast(self) -> RiskForecast:
         """The volatility that the cluster risk model forecast for the holdings, beside what followed."""
         return RiskForecast.of(self.statement, self.market)
+
+    @property
+    def costs(self) -> pd.DataFrame:
+        """Each kind of cost paid: in `money`, in `bps_of_traded` value, and as a yearly share `of_equity`."""
+        table = self.statement.costs_by_kind
+        return table.assign(of_equity=table["of_equity"] * self.sessions_per_year)
+
+    @cached_property
+    def capacity_limits(self) -> Capacity | None:
+        """Where the edge halves and is gone, and the stocks that bind. It reruns the account about seven times.
+
+        None without traded value, or with both impact and the participation limit switched off.
+        """
+        sized = self.settings["impact"] or self.settings["max_participation"]
+        known = sized and "traded_value" in self.market.fields and (self.market.field_values("traded_value") > 0).any()
+        return Capacity(self, self._reruns) if known and self._reruns else None
+
+    @property
+    def capacity(self) -> pd.DataFrame | None:
+        """Annual `net_return` and `net_sharpe` by starting `cash`, from 0.01 to 1,000 times the actual."""
+        return None if self.capacity_limits is None else self.capacity_limits.table.drop(columns="edge")
 
     @cached_property
     def forecast_quality(self) -> ForecastQuality | None:

@@ -1,6 +1,7 @@
 """An analyzer that turns any Cerebro run into a `Result`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import backtrader as bt
@@ -20,6 +21,8 @@ from clustertrader.runners.settings import Settings
 from clustertrader.signals import EqualWeight
 from clustertrader.strategies import SignalStrategy
 from clustertrader.strategies.signal_strategy import OWN_TERMS
+
+TERMS_OF_OTHERS = {"impact": 0.0, "max_participation": None}  # which only our own strategies pay
 
 
 class ResultAnalyzer(bt.Analyzer):
@@ -59,7 +62,11 @@ class ResultAnalyzer(bt.Analyzer):
         if keeper:
             market, journal, log = keeper.cursor.market, keeper.journal, keeper.log
             name, spec, universe = type(strategy).__name__, None, Lookback()
-            given = OWN_TERMS | {"fill": "same-close" if getattr(strategy.broker.p, "coc", False) else "next-open"}
+            given = (
+                OWN_TERMS
+                | TERMS_OF_OTHERS
+                | {"fill": "same-close" if getattr(strategy.broker.p, "coc", False) else "next-open"}
+            )
         else:
             market, journal, log = strategy.cursor.market, strategy.desk.journal, strategy.decider.log
             run = Run.of(strategy.decider.signal, {})
@@ -76,7 +83,10 @@ class ResultAnalyzer(bt.Analyzer):
         experiment = Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
         benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
         decider = None if keeper else strategy.decider
-        self._result = Result(name, experiment.market, statement, benchmark, log, described, spec, decider)
+        reruns = None if decider is None else partial(experiment.reruns, Run(name, decider.signal, settings), log)
+        self._result = Result(
+            name, experiment.market, statement, benchmark, log, described, spec, decider, None, reruns
+        )
         if self.p.out is not None:
             self._result.save(self.p.out)
 

@@ -45,7 +45,7 @@ def run_cerebro(
     terms: dict[str, Any] = {}
     if isinstance(broker, BasketBroker):
         rows = slice(earliest, None) if stops is None else sorted({earliest, *stops, len(market.days) - 1})
-        cerebro.adddata(PanelFeed(dataname=market, rows=rows))
+        cerebro.adddata(PanelFeed(dataname=market, rows=rows, plot=False))
     else:
         add_feeds(cerebro, market, fromdate=market.dates[earliest].to_pydatetime())
         terms = {name: getattr(settings, name) for name in OWN_TERMS if name != "cost_bps"}  # the scheme charges that

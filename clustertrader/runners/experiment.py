@@ -2,26 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any
+
+import pandas as pd
 
 from clustertrader.clustering.fitting import WindowJob, fit_ahead
 from clustertrader.errors import InputError
 from clustertrader.execution.journal import Journal
 from clustertrader.market import Lookback, Market
-from clustertrader.market.calendar import to_text
+from clustertrader.market.calendar import to_dates, to_text
 from clustertrader.market.window import Fits
 from clustertrader.parallel import Workers, one_thread
 from clustertrader.portfolio.decider import Decider
+from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.progress import progress_bar
 from clustertrader.reports.result import Result
+from clustertrader.results.capacity import SizedRun
 from clustertrader.results.instrument import Instrument
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.results.statement import Statement
 from clustertrader.runners.event_loop import simulate
 from clustertrader.runners.run import Run, stored_settings
 from clustertrader.runners.settings import Settings
+from clustertrader.signals import FixedWeights
 
 
 def check_market(market: object) -> None:
@@ -46,6 +51,7 @@ class Experiment:
             )
         self.instrument = None if shared.benchmark is None else Instrument.read(shared.benchmark, market)
         self.fits: Fits = {}
+        self._jobs = shared.jobs
         self._benchmarks: list[tuple[Settings, Statement]] = []
 
     def decider(self, run: Run) -> Decider:
@@ -83,8 +89,30 @@ class Experiment:
         statement = Statement(self._trade(decider, settings), self.market.tickers)
         described = self.describe(settings)
         return Result(
-            run.name, self.market, statement, benchmark, decider.log, described, run.spec, decider, self.instrument
+            run.name,
+            self.market,
+            statement,
+            benchmark,
+            decider.log,
+            described,
+            run.spec,
+            decider,
+            self.instrument,
+            partial(self.reruns, run, decider.log),
         )
+
+    def reruns(self, run: Run, log: DecisionLog, sizes: Sequence[float]) -> list[SizedRun]:
+        """`run`, whose decisions are in `log`, with each amount of starting capital."""
+        if not log.stages:  # no step could see the account, so the targets are the same at any size
+            targets = pd.DataFrame(log.weights, to_dates(log.days), self.market.tickers)
+            run = Run(
+                run.name, FixedWeights(targets), replace(Run.benchmark(run.settings).settings, band=run.settings.band)
+            )
+        return Workers(self._jobs).map(partial(self._sized, run), sizes, "Capacity")
+
+    def _sized(self, run: Run, cash: float) -> SizedRun:
+        journal = self._trade(self.decider(run), replace(run.settings, cash=cash))
+        return SizedRun.of(Statement(journal, self.market.tickers))
 
     def describe(self, settings: Settings) -> dict[str, Any]:
         """The settings with the period as it came out."""

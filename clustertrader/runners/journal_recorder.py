@@ -3,11 +3,13 @@
 import backtrader as bt
 import numpy as np
 
+from clustertrader.errors import InputError
 from clustertrader.execution.cerebro.cursor import FeedCursor, feeds_by_name
 from clustertrader.execution.cerebro.internals import name_of, preloads
 from clustertrader.execution.cerebro.scheme_cost import SchemeCost
 from clustertrader.execution.journal import FillBatch, Journal, Session
 from clustertrader.execution.marks import Marks
+from clustertrader.market.calendar import to_text
 from clustertrader.portfolio.decision_log import DecisionLog
 
 
@@ -45,13 +47,18 @@ class JournalRecorder:
         equity = broker.getvalue()
         if not np.isfinite(equity):  # a NaN bar: backtrader's value is lost, but its cash is not
             equity = broker.getcash() + self._shares @ marks
+        if not np.isfinite(equity):
+            raise InputError(
+                f"The broker's cash is not a number on {to_text(day)}. An order was filled on a bar without a price, "
+                "or by a volume filler on a feed without volume."
+            )
         deposits = (broker.fundshares - self._fund[0]) * self._fund[1] if broker.fundshares != self._fund[0] else 0.0
         self._fund = broker.fundshares, broker.fundvalue
         paid, traded = sum(fill[3] for fill in self._fills), sum(abs(fill[1] * fill[2]) for fill in self._fills)
         session = Session(day, equity, broker.getcash(), paid, 0.0, traded, deposits, 0.0, self._shares, marks)
         if self._fills and self._before is not None:
             journal.fills.append(FillBatch(day, sizes, values, fees))
-            journal.charges.setdefault(SchemeCost.kind, {})[day] = paid
+            journal.charge(SchemeCost.kind, day, paid)
             self.log.days.append(self._before.day)
             self.log.weights.append(self._shares * marks / (equity or 1))
             if not journal.sessions:

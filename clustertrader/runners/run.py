@@ -70,7 +70,9 @@ class Run:
         """`start` is a day, in place of the settings' own."""
         if start is None and self.settings.start is not None:
             start = to_day(self.settings.start)
-        return Decider(self.signal, self.settings, start=start, universe=universe, fits=fits)
+        decider = Decider(self.signal, self.settings, start=start, universe=universe, fits=fits)
+        decider.same_close = self.settings.fill == "same-close"
+        return decider
 
 
 def run_name(strategy: str | Signal, changes: Mapping[str, Any]) -> str:

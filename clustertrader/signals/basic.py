@@ -44,7 +44,12 @@ class Contrarian(Signal):
 class FixedWeights(Signal):
     """Replays a frame of target weights: a row per decision date, a column per ticker.
 
-    A blank is zero, and a wholly blank row is no decision. A date without a session takes the next one.
+    A blank is zero, and a wholly blank row is no decision. A row dated on a closed day trades in the next session.
+
+    Examples
+    --------
+    >>> weights = pd.DataFrame({"AAPL": [0.6, 0.3], "MSFT": [0.4, 0.7]}, pd.to_datetime(["2024-01-31", "2024-02-29"]))
+    >>> signal = FixedWeights(weights)
     """
 
     schedule = "daily"
@@ -74,13 +79,16 @@ class FixedWeights(Signal):
         return self._days[0]
 
     def is_due(self, window: Window, previous: Decision) -> bool:
-        return self._days[bisect_right(self._days, window.day) - 1] > previous.day
+        return self._days[self._row(window)] > window.last_day_to_order(previous.day)
+
+    def _row(self, window: Window) -> int:
+        return bisect_right(self._days, window.last_day_to_order(window.day)) - 1
 
     def full_weights(self, window: Window) -> np.ndarray:
         tickers = window.all_tickers
         if self._aligned[0] is not tickers:
             self._aligned = tickers, self._along(tickers)
-        return self._aligned[1][bisect_right(self._days, window.day) - 1]
+        return self._aligned[1][self._row(window)]
 
     def _along(self, tickers: pd.Index) -> np.ndarray:
         if self._tickers.equals(tickers):

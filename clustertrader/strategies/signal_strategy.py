@@ -24,6 +24,7 @@ TABLES = ("sectors", "membership", "factors", "fields", "calendar", "index", "to
 # The cash is the broker's to set, and its commission scheme stands in for the flat costs.
 OWN_TERMS = {name: value for name, value in defaults_of(Terms).items() if name != "cash"}
 OWN_TERMS |= {"cost_bps": 0.0, "borrow_bps": 0.0}
+BY_VOLUME = ("impact", "max_participation")
 
 
 class SignalStrategy(ManyFeedStrategy):
@@ -37,7 +38,8 @@ class SignalStrategy(ManyFeedStrategy):
         As for `Market`.
     **settings
         Those of `backtest`, but for `cash`, which the broker sets. Costs come on top of its commission
-        scheme, so `cost_bps` and `borrow_bps` are 0 by default.
+        scheme, so `cost_bps` and `borrow_bps` are 0 by default. `impact` and `max_participation` apply where
+        traded value is known; naming either lets other feeds than ours give it, as volume times the close.
 
     Examples
     --------
@@ -51,32 +53,44 @@ class SignalStrategy(ManyFeedStrategy):
 
     params = (
         *defaults_of(TargetOptions).items(),
-        *OWN_TERMS.items(),
+        *(OWN_TERMS | dict.fromkeys(BY_VOLUME, "auto")).items(),
         # Runners pass `market`, whose prices the feeds repeat, and a ready `decider`.
         *((name, None) for name in ("signal", "start", *TABLES, "market", "decider")),
     )
 
+    _timer = None
+    _started = _session_begun = _holiday = False
+
     def __init__(self, **others: Any) -> None:
         self.options = TargetOptions(**{name: getattr(self.p, name) for name in defaults_of(TargetOptions)})
-        given = Terms(**{name: getattr(self.p, name) for name in OWN_TERMS}).get_params()
-        self.own_terms = {name: given[name] for name, default in OWN_TERMS.items() if given[name] != default}
+        named = [name for name in OWN_TERMS if name not in BY_VOLUME or getattr(self.p, name) != "auto"]
+        given = Terms(**{name: getattr(self.p, name) for name in named}).get_params()
+        self.own_terms = {name: given[name] for name in named if name in BY_VOLUME or given[name] != OWN_TERMS[name]}
         start = None if self.p.start is None else to_day(self.p.start)
         self.decider: Decider = self.p.decider or Decider(self.make_signal(others), self.options, start=start)
-        self._timer = None
-        self._session_begun = self._holiday = False
 
     def make_signal(self, others: dict[str, Any]) -> Signal:
         reject_unknown(others, internals.parameter_names(self), f"parameter of {type(self).__name__}")
         return make_signal(self.p.signal)
 
     def start(self) -> None:
+        if "decider" not in vars(self):
+            raise InputError(f"{type(self).__name__}.__init__ must call its parent's: super().__init__(**kwargs).")
+        if sum(isinstance(strategy, SignalStrategy) for strategy in self.cerebro.runningstrats) > 1:
+            raise InputError(
+                "Two of clustertrader's strategies cannot share a Cerebro, as each would undo the other's trades. "
+                "Give each its own, or trade them as one: SignalStrategy(signal=ct.signals.Combine({SPEC: share}))."
+            )
+        self._started = True
         market = self.data.p.dataname if isinstance(self.data, PanelFeed) else self.p.market
         tables = {name: getattr(self.p, name) for name in TABLES if getattr(self.p, name) is not None}
         if market is None:
+            tables["trusts_volume"] = any(self.own_terms.get(name) for name in BY_VOLUME)
             self.cursor: BarCursor = FeedCursor(self.datas, internals.preloads(self.cerebro), **tables)
         else:
             self.cursor = BarCursor(market, self.datas)
         self.desk = self._open_desk()
+        self.decider.same_close = self.desk.terms.fill == "same-close"
         # No user's code runs in a runner's own Cerebro, and our brokers send no notices.
         self.unobserved = self.p.decider is not None and isinstance(self.broker, BasketBroker)
 
@@ -127,10 +141,8 @@ class SignalStrategy(ManyFeedStrategy):
         if self._holiday:
             return
         if not self._session_begun:
-            raise InputError(
-                f"A second bar came on {to_text(self.cursor.bar.day)}. The feeds must be daily, and stamp their "
-                "bars at the same time of day (see backtrader's sessionend)."
-            )
+            skipped = "notify_timer" if self._started else "start"
+            raise InputError(f"{type(self).__name__}.{skipped} must call its parent's: super().{skipped}(...).")
         self._session_begun = False
         desk, cursor, was_bankrupt = self.desk, self.cursor, self.desk.journal.bankrupt
         if not was_bankrupt and not self.broker.getvalue() <= 0:

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import backtrader as bt
 import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
+from clustertrader.execution.cerebro.feed_days import FeedDays
+from clustertrader.execution.cerebro.stock_feed import StockFeed
 from clustertrader.market import Market, ReadOptions
 from clustertrader.market.bars import Bar, BarPanel
 from clustertrader.market.calendar import EPOCH_ORDINAL, check_calendar
-from clustertrader.market.field_table import FieldSources, read_field_tables
+from clustertrader.market.field_table import FieldSources, FieldTable, read_field_tables, with_traded_value
+from clustertrader.market.fields import FIELDS
 from clustertrader.market.growing import GrowingMarket
+from clustertrader.market.screening.holidays import find_holidays
 from clustertrader.market.timeline import Timeline
 
 
@@ -41,7 +44,11 @@ class BarCursor:
 
 
 class FeedCursor(BarCursor):
-    """Builds the market bar by bar. It reads only feeds that have a new bar, so never an unstarted one."""
+    """Builds the market bar by bar. It reads only feeds that have a new bar, so never an unstarted one.
+
+    Our own feeds bring their market's fields. Others' volume gives traded value only with `trusts_volume`: many hold
+    a placeholder, or volume on another basis than their prices.
+    """
 
     def __init__(
         self,
@@ -50,6 +57,7 @@ class FeedCursor(BarCursor):
         index: str | None = None,
         calendar: str | None = None,
         fields: FieldSources | None = None,
+        trusts_volume: bool = False,
         **tables: Any,
     ) -> None:
         feeds = feeds_by_name(datas)
@@ -60,32 +68,73 @@ class FeedCursor(BarCursor):
             raise InputError(f"The index, '{index}', is the only feed. Add a feed for each stock.")
         if calendar is not None:
             check_calendar(calendar)
-        nothing = BarPanel(Timeline(np.empty(0, "int64"), calendar), tickers, np.empty((0, len(tickers))))
-        super().__init__(Market(nothing, **tables), [])
-        self._tables = read_field_tables(fields, tickers, ReadOptions())
         self._feeds = [feeds[name] for name in [*tickers, *([index] if index else [])]]
-        self._lines = [(feed.lines.close, feed.lines.open) for feed in self._feeds]
+        source, self._trusts_volume = _common_market(self._feeds[: len(tickers)]), trusts_volume
+        self._tables = read_field_tables(fields, tickers, ReadOptions())
+        if source is not None:
+            brought = [name for name in source.fields if name != "open" and name not in self._tables]
+            self._tables |= {name: FieldTable(name, source.field(name), tickers) for name in brought}
+            tables.setdefault("screen", source.screen)
+        self._names = ["close", "open", *(() if source else ("high", "low", "volume"))]
+        self._lines = [[getattr(feed.lines, name) for name in self._names] for feed in self._feeds]
         self._seen = [0] * len(self._feeds)
+        empty = np.empty((0, len(tickers)))
+        expected = self._completed(empty, dict.fromkeys([*self._names[1:], *self._tables], empty))
+        nothing = BarPanel(Timeline(np.empty(0, "int64"), calendar), tickers, empty, expected)
+        super().__init__(Market(nothing, **tables), [])
         self._growing = GrowingMarket(self.market)
-        # Dates alone are read ahead, to know a period's last session and the sessions in a year.
-        self._all_days = _days_of(datas) if preloaded else np.empty(0, "int64")
+        self._days, self._known_days = FeedDays.of(self._feeds), np.empty(0, "int64")
+        if preloaded:
+            self._known_days = self._sessions(
+                self._days.align_preloaded(self._feeds), source is None and self.market.screen
+            )
+        else:
+            self._days.align_as_loaded(self._feeds)
+
+    def _sessions(self, days_by_feed: list[np.ndarray], may_hold_holidays: bool) -> np.ndarray:
+        """Only the calendar is read ahead, to know a period's last session and the sessions in a year."""
+        days = np.unique(np.concatenate(days_by_feed))
+        if not may_hold_holidays:
+            return days
+        close, volume = tables = np.full((2, len(days), len(self.market.tickers)), np.nan)
+        for column, (feed, own) in enumerate(zip(self._feeds[: close.shape[1]], days_by_feed, strict=False)):
+            tables[:, days.searchsorted(own), column] = (
+                feed.lines.close.array[: len(own)],
+                feed.lines.volume.array[: len(own)],
+            )
+        return days[~find_holidays(close, volume if self._trusts_volume else None)[0]]
+
+    def _completed(self, close: np.ndarray, fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return with_traded_value(close, fields) if self._trusts_volume or "volume" in self._tables else fields
 
     def advance(self) -> bool:
-        close, opens = [np.nan] * len(self._feeds), [np.nan] * len(self._feeds)
-        fresh = self._feeds[0]
-        for column, (close_line, open_line) in enumerate(self._lines):
-            if close_line.lencount > self._seen[column]:
-                self._seen[column], fresh = close_line.lencount, self._feeds[column]
-                close[column], opens[column] = close_line[0], open_line[0]
-        day, width = _local_day(fresh, fresh.lines.datetime[0]), len(self.market.tickers)
-        closes, opened = (np.where(np.greater(prices, 0), prices, np.nan) for prices in (close, opens))
-        fields = {"open": opened[:width]} | {name: table.on(np.array([day]))[0] for name, table in self._tables.items()}
-        later = self._all_days[self._all_days.searchsorted(day, side="right") :]
-        if not self._growing.add(day, closes[:width], fields, closes[-1] if len(closes) > width else None, later):
+        bars, fresh = [[np.nan] * len(self._names)] * len(self._feeds), self._feeds[0]
+        for column, lines in enumerate(self._lines):
+            if lines[0].lencount > self._seen[column]:
+                self._seen[column], fresh = lines[0].lencount, self._feeds[column]
+                bars[column] = [line[0] for line in lines]
+        day, width = self._days.day(fresh), len(self.market.tickers)
+        read = dict(zip(self._names, np.array(bars, float).T, strict=True))
+        closes = np.where(read["close"] > 0, read.pop("close"), np.nan)
+        fields = {name: np.where(FIELDS[name].valid(values), values, np.nan)[:width] for name, values in read.items()}
+        fields |= {name: table.on(np.array([day]))[0] for name, table in self._tables.items()}
+        later = self._known_days[self._known_days.searchsorted(day, side="right") :]
+        close, index = closes[:width], closes[-1] if len(closes) > width else None
+        if not self._growing.add(day, close, self._completed(close, fields), index, later):
             return False
         self.market, self.row = self._growing.market, self.row + 1
         self.bar = Bar(self.market.bars, self.row)
         return True
+
+
+def _common_market(feeds: Sequence[Any]) -> Market | None:
+    """The market that all the feeds come from, each under its own ticker."""
+    market = feeds[0].p.dataname
+    ours = (
+        isinstance(feed, StockFeed) and feed.p.dataname is market and feed.p.ticker in (None, feed._name)
+        for feed in feeds
+    )
+    return market if isinstance(market, Market) and all(ours) and feeds[0]._name in market.tickers else None
 
 
 def feeds_by_name(datas: Sequence[Any]) -> dict[str, Any]:
@@ -93,23 +142,3 @@ def feeds_by_name(datas: Sequence[Any]) -> dict[str, Any]:
     if "" in feeds or len(feeds) < len(datas):
         raise InputError("Each feed needs its own name: cerebro.adddata(feed, name='AAPL').")
     return feeds
-
-
-def _zone(feed: Any) -> Any:
-    # PandasData moves zoned dates to UTC, which would put Tokyo's sessions on the day before.
-    return feed._tz or getattr(getattr(feed.p.dataname, "index", None), "tz", None)
-
-
-def _local_day(feed: Any, stamp: float) -> int:
-    return int(bt.num2date(stamp, tz=_zone(feed)).toordinal()) - EPOCH_ORDINAL
-
-
-def _days_of(feeds: Sequence[Any]) -> np.ndarray:
-    by_zone: dict[Any, list[Any]] = {}
-    for feed in feeds:
-        by_zone.setdefault(_zone(feed), []).append(feed)
-    days = set()
-    for alike in by_zone.values():
-        stamps = np.unique(np.concatenate([feed.lines.datetime.array for feed in alike]))
-        days |= {_local_day(alike[0], stamp) for stamp in stamps[stamps > 0].tolist()}
-    return np.array(sorted(days), "int64")

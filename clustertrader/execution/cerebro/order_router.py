@@ -96,7 +96,7 @@ class OrderRouter:
                 f"The broker's filler goes by volume, but the feed '{feed._name}' has none on "
                 f"{feed.datetime.date()}. Add the volume, or remove the filler."
             )
-        if feed.open[0] != price:  # it has no open that can be traded at
+        if feed.open[0] != price and not options:  # it has no open that can be traded at
             feed.tick_open = price
         # The broker clips slippage to the bar's range. Where a feed has no real range, that would waive it.
         if not feed.low[0] <= price <= feed.high[0] > feed.low[0] or (

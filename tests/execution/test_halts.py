@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import clustertrader as ct
+from clustertrader.signals import FixedWeights
+from tests.execution.test_costs import FREE, both_brokers, trade
+from tests.toys import frame
+
+
+def halted(sessions, reopens_at=10):
+    close = frame(A=[100, 100] + [np.nan] * sessions + [reopens_at] * 5)
+    return close.assign(B=50.0, C=20.0)
+
+
+@both_brokers
+@pytest.mark.parametrize("sessions", [3, 9, 10, 11, 40])
+@pytest.mark.parametrize("weight", [0.5, -0.5])
+def test_the_account_bears_the_reopening_price_after_a_halt_of_any_length(weight, sessions, broker):
+    result = trade(halted(sessions), {0: [weight, 0.5, 0]}, broker, delisting_return=-0.3)
+    assert result.equity.iloc[-1] == pytest.approx(100_000 * (1 - 0.9 * weight))
+    assert result.profit_by_stock["net"].sum() == pytest.approx(-90_000 * weight)
+
+
+@both_brokers
+def test_a_holding_whose_payout_was_spent_is_sold_when_it_reopens(broker):
+    result = trade(halted(20, 70), {0: [0.5, 0.5, 0], 15: [0, 0.5, 0.5]}, broker, margin_bps=0)
+    assert result.positions.iloc[-1].tolist() == pytest.approx([0, 1000, 2500])
+    assert result.equity.iloc[-1] == pytest.approx(85_000)
+    assert result.metrics["settled"] == pytest.approx({"holdings": 1, "value": 50_000, "reopened": 1})
+
+
+def test_every_result_counts_its_settled_holdings(delisted):
+    result = ct.backtest("equal-weight", delisted)
+    paid = result.trades.query("kind == 'delisting'")
+    assert result.metrics["settled"]["holdings"] == len(paid) > 40
+    assert any(f"{len(paid)}, worth {paid['shares'].abs() @ paid['price']:,.0f}" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("fill", "price"), [("next-open", 102), ("next-close", 103), ("same-close", 103)])
+@pytest.mark.parametrize("earlier", [[], ["2024-01-03"]])
+def test_weights_dated_on_a_weekend_trade_on_monday(earlier, fill, price):
+    close = frame(A=[100, 100, 100, 101, 103, 105])  # Monday is the fifth
+    weights = pd.DataFrame({"A": [0] * len(earlier) + [0.5]}, pd.to_datetime([*earlier, "2024-01-06"]))
+    trades = ct.backtest(FixedWeights(weights), ct.Market(close, close - 1), fill=fill, **FREE).trades
+    assert trades[["date", "price"]].to_numpy().tolist() == [[pd.Timestamp("2024-01-08"), price]]
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings"), [("statarb:threshold=5", {}), ("equal-weight", {"cash": 10, "whole_shares": True})]
+)
+def test_a_run_that_never_trades_says_so(spec, settings, small):
+    assert any("never traded" in note for note in ct.backtest(spec, small, **settings).notes)
