@@ -1,78 +1,186 @@
-"""Cycles on the simulated venue, where the benchmark of every account also lives."""
+"""Cycles on the simulated venue, where the benchmark of every account also lives.
 
+A book is what its journalled decisions come to on today's prices. While those agree with the prices that the account
+has seen, it goes on from its last checkpoint. Where they do not, it goes back to one before the first difference.
+"""
+
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.errors import InputError
-from clustertrader.execution.panel import PanelBroker
-from clustertrader.market import Lookback, Market
-from clustertrader.market.bars import BarPanel
+from clustertrader.errors import InputError, some
+from clustertrader.execution.panel import BasketBroker
+from clustertrader.market import Lookback, Market, ReadOptions
+from clustertrader.market.bars import HALT_LIMIT, Bar, BarPanel
 from clustertrader.market.calendar import to_text
-from clustertrader.market.timeline import Timeline
+from clustertrader.market.liquidity import LIQUIDITY_SESSIONS
+from clustertrader.paper.checkpoint import Basis
 from clustertrader.paper.cycle import Cycle, entering_decider, memory_of, resume, run_since
+from clustertrader.paper.events import Flattening, Restatement
 from clustertrader.paper.guards import Limits
 from clustertrader.paper.local_desk import LocalDesk
+from clustertrader.paper.renames import spliced
+from clustertrader.paper.rows import by_ticker
+from clustertrader.paper.schema import SEEN
+from clustertrader.paper.seen_prices import Columns, Revision, SeenPrices
 from clustertrader.paper.setup import Setup
-from clustertrader.paper.store import BENCHMARK, STRATEGY, AccountFile
+from clustertrader.paper.store import BENCHMARK, EVER, STRATEGY, AccountFile
+from clustertrader.registry import UNSAVED
 from clustertrader.runners.run import Run
 from clustertrader.runners.settings import Settings
 
 
-class LocalBroker(PanelBroker):
-    """The panel broker, starting from a book of the account file."""
+class LocalBroker(BasketBroker):
+    """Puts a book of the account file behind Cerebro."""
 
-    params: Any = (("file", None), ("book", STRATEGY), ("limits", None))
+    def __init__(self, desk: LocalDesk) -> None:
+        self._desk, self.startingcash = desk, desk.terms.cash
+        super().__init__()
 
-    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> Any:
-        self.desk = LocalDesk(self.p.file, self.p.book, market, self.terms, band, self.p.limits)
-        self.ledger = self.desk.ledger
-        return self.desk
+    def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> LocalDesk:
+        return self._desk
+
+    def getcash(self) -> float:
+        return self._desk.ledger.cash
+
+    def getvalue(self, datas: Any = None) -> float:
+        return self._desk.ledger.equity
 
 
-def _advance(
-    file: AccountFile, book: str, run: Run, market: Market, limits: Limits, universe: Lookback | None = None
+class Today(NamedTuple):
+    """Today's prices, completed with those that the account has seen."""
+
+    market: Market
+    basis: Basis
+    revision: Revision | None
+
+
+def take_in(file: AccountFile, market: Market) -> Today:
+    seen = SeenPrices(file)
+    if len(seen.days) and market.days[0] > seen.days[-1]:
+        raise InputError(
+            f"The prices begin on {to_text(market.days[0])}, after the account's last day, "
+            f"{to_text(seen.days[-1])}, so splits and dividends since then cannot be seen."
+        )
+    bars = spliced(market.bars, file)
+    revision = seen.compare(bars)
+    bars = seen.completed(bars)
+    if not len(seen.days):
+        seen.record(bars, int(market.days[-LIQUIDITY_SESSIONS - 1 :][0]))
+    else:
+        seen.record(bars, revision.day if revision else int(seen.days[-1]) + 1)
+    return Today(_with_bars(market, bars), seen.basis(bars.tickers), revision)
+
+
+def _with_bars(market: Market, bars: BarPanel) -> Market:
+    """The market's tables over `bars`, which may have more stocks."""
+    if len(bars.tickers) == len(market.tickers):
+        return market.with_bars(bars)
+    sectors = None if market.sectors is None else market.sectors.to_dict()
+    wider = Market(bars, None, sectors, market.membership, market.factors, options=ReadOptions(allow_unmatched=True))
+    if market.most_traded is not None:
+        columns, wider.most_traded = bars.tickers.get_indexer(market.tickers), copy.copy(market.most_traded)
+        wider.most_traded.chosen = [columns[chosen] for chosen in market.most_traded.chosen]
+    return wider
+
+
+def advance(
+    file: AccountFile,
+    book: str,
+    run: Run,
+    today: Today,
+    limits: Limits,
+    *,
+    decide_from: int,
+    universe: Lookback | None = None,
 ) -> LocalDesk:
-    last_day, memory = file.last_day(book), file.read(f"{book} memory", dict)
-    # The strategy was not there to decide on skipped days. The benchmark is a yardstick, and never misses one.
-    first_day = last_day + 1 if book == BENCHMARK and last_day is not None else int(market.days[-1])
-    decider = resume(entering_decider(run, market, bool(memory), universe), memory, market.tickers, first_day)
-    broker = LocalBroker(file=file, book=book, limits=limits, **run.settings.terms.get_params())
-    run_since(broker, run, market, decider, last_day)
-    broker.desk.save()
+    """Bring a book to the last session. It makes no decision before the day `decide_from`."""
+    market, memory = today.market, file.read(f"{book} memory", dict)
+    start = file.checkpoint(book, today.revision.day) if today.revision else file.checkpoint(book)
+    first = file.first_day(book) if start is None else start.day
+    if memory or decide_from > market.days[-1]:
+        decider = run.decider(universe=universe)
+    else:
+        entry = market.until(to_text(market.days[market.days.searchsorted(decide_from)]))
+        decider = entering_decider(run, entry, False, universe)
+    desk = LocalDesk(file, book, market, today.basis, start, run.settings, limits)
+    resume(decider, memory, market.tickers, decide_from)
+    run_since(LocalBroker(desk), run, market, decider, min(decide_from, market.days[-1]) if first is None else first)
+    desk.save()
     file.write(f"{book} memory", memory_of(decider, market.tickers))
-    return broker.desk
+    return desk
 
 
-def advance_benchmark(file: AccountFile, run: Run, market: Market, cash: float) -> None:
-    _advance(file, BENCHMARK, Run.benchmark(replace(run.settings, cash=cash)), market, Limits(), run.signal.lookback)
+def advance_benchmark(file: AccountFile, run: Run, market: Market, cash: float, today: Today | None = None) -> None:
+    """The strategy was not there to decide on skipped days. The benchmark is a yardstick, and never misses one."""
+    last_day, equal = file.last_day(BENCHMARK), Run.benchmark(replace(run.settings, cash=cash))
+    first = int(market.days[-1]) if last_day is None else last_day + 1
+    today = today or take_in(file, market)
+    advance(file, BENCHMARK, equal, today, Limits(), decide_from=first, universe=run.signal.lookback)
 
 
 def local_cycle(file: AccountFile, run: Run, market: Market, limits: Limits) -> Cycle:
     """Changes the file without committing, so a cycle counts whole or not at all."""
-    day, last_day = int(market.days[-1]), file.last_day()
-    if last_day is not None:
-        if day < last_day:
-            raise InputError(f"The account is at {to_text(last_day)} already, and cannot go back to {to_text(day)}.")
-        if file.sessions(STRATEGY, last_day)[0].equity <= 0:
-            raise InputError(f"The account went bankrupt on {to_text(last_day)}.")
-        if day == last_day:
-            return Cycle(to_text(day), decided=False)
-    desk = _advance(file, STRATEGY, run, market, limits)
-    advance_benchmark(file, run, market, run.settings.cash)
+    day, last_day, seen_until = int(market.days[-1]), file.last_day(), file.last_day(BENCHMARK) or EVER
+    if day < seen_until:
+        raise InputError(f"The account is at {to_text(seen_until)} already, and cannot go back to {to_text(day)}.")
+    before = None if last_day is None else file.sessions(STRATEGY, last_day)[0]
+    if before and day == file.first_day() and not before.traded:  # nothing is held yet that a price could revalue
+        return Cycle(to_text(day), decided=False)
+    today = take_in(file, market)
+    if before and before.equity <= 0 and not (today.revision and today.revision.day <= before.day):
+        raise InputError(f"The account went bankrupt on {to_text(before.day)}.")
+    desk = advance(file, STRATEGY, run, today, limits, decide_from=max(day, seen_until + 1))
+    advance_benchmark(file, run, market, run.settings.cash, today)
+    notes = [*_restated(file, today.revision, before.day, before.equity)] if before else []
+    notes += desk.notes
+    if unpriced := list(by_ticker(today.market.tickers.tolist(), desk.ledger.shares * (desk.ledger.marks.idle > 0))):
+        notes.append(f"Held, without a usable close on {to_text(day)}, and valued at the last: {some(unpriced)}.")
     if desk.journal.bankrupt:
-        desk.notes.append("Bankrupt: equity fell to zero or below, which ends the account.")
-    return Cycle(to_text(day), file.last_decision_day() == day, list(desk.sent.values()), notes=desk.notes)
+        notes.append("Bankrupt: equity fell to zero or below, which ends the account.")
+    decided = day > seen_until and file.last_decision_day() == day
+    sent = [order for order in desk.orders.touched.values() if decided and order.day == day]
+    return Cycle(to_text(day), decided, sent, notes=notes)
+
+
+def _restated(file: AccountFile, revision: Revision | None, day: int, equity: float) -> list[str]:
+    last_day = min(day, file.last_day() or day)
+    restated = file.sessions(STRATEGY, last_day)[0].equity
+    if revision is None or abs(restated - equity) < max(0.005, 1e-6 * abs(equity)):
+        return []
+    event = Restatement(to_text(revision.day), some(revision.tickers) or "a missing session", equity, restated)
+    file.add_event(day, event)
+    return [f"{event}."]
 
 
 def flatten_local(file: AccountFile, setup: Setup) -> Cycle:
-    day = file.last_day() or 0
-    market = Market(BarPanel(Timeline(np.empty(0, "int64")), pd.Index([]), np.empty((0, 0))))
-    terms = replace(Settings(**setup.settings).terms, fill="same-close")
-    desk = LocalDesk(file, STRATEGY, market, terms, 0.0, Limits())
-    desk.flatten(f"{to_text(day)}-flat{file.orders_sent()}")
-    notes = [f"The simulated venue closes holdings at the closes of {to_text(day)}."]
-    return Cycle(to_text(day), False, list(desk.sent.values()), finished=not file.live_orders(), notes=notes)
+    seen, start = SeenPrices(file), file.checkpoint(STRATEGY)
+    assert start is not None
+    market = Market(seen.alone()).until(to_text(start.day))
+    costs = [cost for cost in setup.settings.get("costs", ()) if not cost.startswith(UNSAVED)]
+    settings = Settings(**setup.settings | {"costs": costs, "risk_free": 0})  # no night passes
+    desk = LocalDesk(file, STRATEGY, market, seen.basis(market.tickers), start, settings, Limits())
+    for row in range(len(market.days))[-HALT_LIMIT - 1 :]:
+        desk.begin_session(Bar(market.bars, row))
+        desk.end_session()
+    event = Flattening(f"{to_text(start.day)}-flat{file.orders_sent()}")
+    desk.flatten(event.plan)
+    desk.save()
+    sent = [order for order in desk.orders.touched.values() if order.plan == event.plan]
+    file.add_event(start.day, event)
+    notes = [f"The simulated venue closes holdings at the closes of {to_text(start.day)}."]
+    return Cycle(to_text(start.day), False, sent, finished=not file.live_orders(), notes=notes)
+
+
+def local_position(file: AccountFile) -> tuple[float, dict[str, float], dict[str, float]]:
+    """The cash, with what was deposited since the last close, and the shares and last prices by ticker."""
+    start, seen = file.checkpoint(STRATEGY), file.read(SEEN, Columns) or Columns()
+    assert start is not None
+    columns, tickers = pd.factorize(pd.Index(seen.tickers, dtype=object))
+    state = start.book(Basis(columns, np.array(seen.scale), len(tickers))).ledger
+    cash = state.cash + sum(file.deposits(start.day).values())
+    return cash, by_ticker(tickers.tolist(), state.shares), by_ticker(tickers.tolist(), state.prices)

@@ -1,204 +1,221 @@
-"""The simulated venue: the backtest's own ledger, put away after each run and taken up by the next."""
+"""The simulated venue: the backtest's own ledger, taken up at a checkpoint and led through the account's journal."""
 
-import msgspec
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 
-from clustertrader.errors import InputError
 from clustertrader.execution.holdings import Holdings
+from clustertrader.execution.journal import Journal, Session
 from clustertrader.execution.ledger import Ledger
+from clustertrader.execution.ledger_state import LedgerState
 from clustertrader.execution.marks import fill_prices
 from clustertrader.execution.plan import split_orders
 from clustertrader.execution.terms import Terms
 from clustertrader.market import Market
-from clustertrader.market.bars import HALT_LIMIT, Bar, BarPanel
+from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
-from clustertrader.market.timeline import Timeline
+from clustertrader.paper.checkpoint import Basis, BookState, Checkpoint
+from clustertrader.paper.events import Change, Deposit, Flattening
 from clustertrader.paper.guards import Limits
-from clustertrader.paper.records import Fill, Order
-from clustertrader.paper.rows import along, by_ticker, widened, with_room
-from clustertrader.paper.store import STRATEGY, AccountFile
-
-
-class SavedPosition(msgspec.Struct):
-    shares: float
-    pending: float
-    idle: int
-    closes: list[tuple[int, float]]
-    """The last two, by day, as the history then had them."""
-
-
-class SavedLedger(msgspec.Struct):
-    day: int
-    cash: float
-    holdings: dict[str, SavedPosition]
-
-
-def rescaling(closes: list[tuple[int, float]], days: np.ndarray, history: np.ndarray) -> float:
-    """By how much an adjustment for splits and dividends has divided a stock's history since `closes` were saved."""
-    found = [(old, history[days == day]) for day, old in closes]
-    ratios = [old / float(new[0]) for old, new in found if len(new) and new[0] > 0] or [1.0]
-    # An adjustment moves both closes alike. If one alone has moved, a bad price was corrected.
-    agree = abs(ratios[-1] / ratios[0] - 1) < 1e-3
-    return ratios[-1] if agree else min(ratios, key=lambda ratio: abs(np.log(ratio)))
-
-
-def _ended(order: Order) -> Order:
-    whole = abs(order.filled / order.shares - 1) < 1e-9
-    return order._replace(status="filled" if whole else "partially_filled" if order.filled else "expired", live=False)
+from clustertrader.paper.local_orders import LocalOrders
+from clustertrader.paper.rows import along, by_ticker
+from clustertrader.paper.store import EVER, STRATEGY, AccountFile
+from clustertrader.registry import UNSAVED
+from clustertrader.runners.settings import Settings
 
 
 class LocalDesk:
-    """Sessions up to the saved one only show which stocks are halted. Orders are journalled for the strategy's book."""
+    """One book of `file`, from `start` on, or from its opening if that is None.
 
-    def __init__(self, file: AccountFile, book: str, market: Market, terms: Terms, band: float, limits: Limits) -> None:
-        self._file, self._book, self._market, self._limits = file, book, market, limits
-        self._saved = file.read(book, SavedLedger)
-        if self._saved and len(market.days) and market.days[0] > self._saved.day:
-            raise InputError(
-                f"The prices begin on {to_text(market.days[0])}, after the account's last day, "
-                f"{to_text(self._saved.day)}, so splits and dividends since then cannot be seen."
-            )
-        self._holdings = self._saved.holdings if self._saved else {}
-        self.tickers: list[str] = [*market.tickers, *sorted(self._holdings.keys() - set(market.tickers))]
-        self._bars = with_room(market.bars, self.tickers)
-        self.ledger = Ledger(market.with_bars(self._bars), terms, band)
-        self.journal, self.terms = self.ledger.journal, terms
-        self._working = {order.ticker: order for order in file.live_orders()} if book == STRATEGY else {}
-        self._booked = 0
-        self.sent: dict[str, Order] = {}
+    Sessions up to `start` only show the last prices. Those that an earlier run saw are replayed: their decisions are
+    read from the journal, and `limits` have had their say. `settings` are today's; earlier ones are in the journal too.
+    """
+
+    def __init__(
+        self,
+        file: AccountFile,
+        book: str,
+        market: Market,
+        basis: Basis,
+        start: Checkpoint | None,
+        settings: Settings,
+        limits: Limits,
+    ) -> None:
+        self._file, self._book, self._market, self._basis, self._start = file, book, market, basis, start
+        self._settings, self._limits, self._tickers = settings, limits, market.tickers.tolist()
+        self._since, self._seen_until = EVER if start is None else start.day, file.last_day(book) or EVER
+        self._decisions, self._events = file.decisions(book, self._since + 1), file.events(self._since)
+        self._previous, self._deposit, self._booked = EVER, 0.0, 0
+        self._sessions: list[Session] = []
+        self._checkpoints: list[Checkpoint] = []
+        self.ledger = self._ledger_on(self._since)
+        self.orders = LocalOrders(self._tickers)
         self.notes: list[str] = []
 
-    def begin_session(self, bar: Bar) -> None:
-        self._begin(Bar(self._bars, bar.row))
-
-    def holdings(self) -> Holdings:
-        ledger, listed = self.ledger, slice(len(self._market.tickers))
-        bar = Bar(self._market.bars, int(self._market.days.searchsorted(self._day)))
-        return Holdings(
-            ledger.equity, ledger.shares[listed], ledger.marks.prices[listed], self.terms, ledger.costs, bar
-        )
-
-    def _begin(self, bar: Bar) -> None:
-        ledger, day, close = self.ledger, bar.day, bar.close
-        # Taken from today's history, where a bad price of the last run may have been corrected.
-        self._day, self._earlier = day, np.where(ledger.marks.idle < HALT_LIMIT, ledger.marks.prices, np.nan)
-        if self._saved and day > self._saved.day and not ledger.started:
-            self._restore(self._saved)
-        if self._book == STRATEGY and ledger.pending is not None:
-            prices = fill_prices(ledger.terms.fill, bar)
-            self._limits.check_prices(self.tickers, day, prices, np.where(ledger.pending, self._earlier, np.nan))
-            self._file.note_backtest_prices(self.tickers, prices)
-        ledger.begin_session(bar)
-        if self._book == STRATEGY and ledger.started:
-            self.notes += self._limits.price_notes(
-                self.tickers, day, close, np.where(ledger.shares, self._earlier, np.nan)
-            )
-            self._journal_fills()
-
-    def submit(self, weights: np.ndarray, plan: str | None = None) -> None:
-        ledger = self.ledger
-        weights, held, equity = widened(weights, len(self.tickers), 0.0), ledger.shares, ledger.equity
-        ledger.submit(weights)
-        if self._book != STRATEGY:
-            return
-        sizes = ledger.shares - held + self._pending
-        additions = split_orders(sizes, held)[1]
-        if plan is None:
-            plan, known = to_text(self._day), np.where((held != 0) | (sizes != 0), self._earlier, np.nan)
-            self._limits.check_prices(self.tickers, self._day, ledger.marks.prices, known)
-            self._limits.check_additions(self.tickers, additions * ledger.marks.prices, equity)
-            self._file.add_decision(self._day, by_ticker(self.tickers, weights), by_ticker(self.tickers, sizes))
-            if ledger.terms.fill == "same-close":
-                self._file.note_backtest_prices(self.tickers, np.where(ledger.marks.idle, np.nan, ledger.marks.prices))
-        self._file.put_orders(order._replace(status="canceled", live=False) for order in self._working.values())
-        adding = by_ticker(self.tickers, additions)
-        self._working = {
-            ticker: Order(f"{plan}-{ticker}", plan, self._day, ticker, size, ticker in adding, "new")
-            for ticker, size in by_ticker(self.tickers, sizes).items()
-        }
-        self.sent = {order.id: order for order in self._working.values()}
-        self._journal_fills()
-
-    def end_session(self) -> None:
-        self.ledger.end_session()
+    @property
+    def journal(self) -> Journal:
+        return self.ledger.journal
 
     @property
-    def _pending(self) -> np.ndarray:
-        return np.zeros(len(self.tickers)) if self.ledger.pending is None else self.ledger.pending
+    def terms(self) -> Terms:
+        return self.ledger.terms
 
-    def _restore(self, saved: SavedLedger) -> None:
-        ledger, market = self.ledger, self._market
-        shares, pending = np.zeros((2, len(self.tickers)))
-        marks, idle = ledger.marks.prices.copy(), ledger.marks.idle.copy()
-        for column, ticker in enumerate(self.tickers):
-            if holding := self._holdings.get(ticker):
-                listed = column < len(market.tickers)
-                ratio = rescaling(holding.closes, market.days, market.close_values[:, column]) if listed else 1.0
-                holding.closes = [(day, close / ratio) for day, close in holding.closes]
-                shares[column], pending[column] = holding.shares * ratio, holding.pending * ratio
-                marks[column], idle[column] = holding.closes[-1][1], holding.idle
-                if order := self._working.get(ticker):
-                    self._working[ticker] = order._replace(shares=order.shares * ratio, filled=order.filled * ratio)
-        ledger.cash, ledger.shares, ledger.marks.prices, ledger.marks.idle = saved.cash, shares, marks, idle
-        ledger.marks.quotes, ledger.marks.unquoted = marks, idle
-        ledger.pending = pending if pending.any() else None
-        ledger.equity, ledger.started = saved.cash + float(shares @ marks), True
+    @terms.setter
+    def terms(self, terms: Terms) -> None:
+        self.ledger.terms = terms
 
-    def _journal_fills(self) -> None:
-        fills = []
-        for basket in self.journal.fills[self._booked :]:
-            fees = basket.fees
-            for column in np.flatnonzero(basket.sizes).tolist():
-                ticker, size, price = self.tickers[column], float(basket.sizes[column]), float(basket.prices[column])
-                order = None if basket.kind != "trade" else self._working.get(ticker)
-                fills.append(Fill(basket.day, order.plan if order else "", ticker, size, price, float(fees[column])))
-                if order:
-                    self._working[ticker] = order._replace(filled=order.filled + size, price=price)
-                elif basket.kind == "delisting":
-                    self.notes.append(f"{ticker} had no price for {HALT_LIMIT} sessions, and was settled to cash.")
-        self._booked = len(self.journal.fills)
-        waiting = by_ticker(self.tickers, self._pending)
-        ended = [_ended(order) for ticker, order in self._working.items() if ticker not in waiting]
-        self._working = {ticker: order for ticker, order in self._working.items() if ticker in waiting}
-        self.sent |= {order.id: order for order in ended if order.id in self.sent}
-        self._file.add_fills(fills)
-        self._file.put_orders([*ended, *self._working.values()])
+    def _ledger_on(self, day: int) -> Ledger:
+        """A new ledger, on the terms that held at the close of `day`."""
+        later = (event.before for made, event in self._events if made >= day and isinstance(event, Change))
+        earlier = next(later, None)
+        settings = self._settings
+        if earlier is not None:
+            kept = [cost for cost in earlier.settings["costs"] if not cost.startswith(UNSAVED)]
+            # Text cannot hold every cost of the user's own. Today's are the nearest there is.
+            costs = kept if len(kept) == len(earlier.settings["costs"]) else settings.costs
+            settings = Settings(**earlier.settings | {"cash": settings.cash, "costs": costs})
+        return Ledger(self._market, settings.terms, settings.band if self._book == STRATEGY else 0.0)
 
-    def save(self) -> None:
-        """Write the sessions that were run, and what the next run starts from."""
-        ledger, market, pending = self.ledger, self._market, self._pending
-        if not self.journal.sessions:
+    @property
+    def _guarded(self) -> bool:
+        return self._book == STRATEGY and self._bar.day > self._seen_until
+
+    def begin_session(self, bar: Bar) -> None:
+        self._bar = bar
+        if self.ledger.started:
+            self._between_sessions()
+        ledger, ratios = self.ledger, bar.split
+        self._earlier = np.where(ledger.marks.idle < HALT_LIMIT, ledger.marks.prices, np.nan)
+        if ratios is not None:
+            self._earlier = self._earlier / ratios
+            self.orders.split(ratios)
+        if self._guarded and ledger.pending is not None:
+            known = np.where(ledger.pending, self._earlier, np.nan)
+            self._limits.check_prices(self._tickers, bar.day, fill_prices(self.terms.fill, bar), known)
+        lapsed = self.journal.unfilled_value
+        ledger.begin_session(bar)
+        self._take_fills()
+        if self._guarded:
+            known = np.where(ledger.shares, self._earlier, np.nan)
+            self.notes += self._limits.price_notes(self._tickers, bar.day, bar.close, known)
+            if (lapsed := self.journal.unfilled_value - lapsed) > 0.005:
+                self.notes.append(f"Orders worth {lapsed:,.2f} lacked cash or a price, and lapsed.")
+
+    def _between_sessions(self) -> None:
+        events = [event for day, event in self._events if self._previous <= day < self._bar.day]
+        self._deposit = sum(event.amount for event in events if isinstance(event, Deposit))
+        if not events:
             return
-        day, holdings = self.journal.sessions[-1].day, {}
-        for column in np.flatnonzero((ledger.shares != 0) | (pending != 0)).tolist():
-            ticker = self.tickers[column]
-            closes = self._holdings[ticker].closes if ticker in self._holdings else []
-            if column < len(market.tickers):
-                rows = np.flatnonzero((market.close_values[:, column] > 0) & (market.days <= day))[-2:]
-                closes = [(int(market.days[row]), float(market.close_values[row, column])) for row in rows] or closes
-            shares, idle = float(ledger.shares[column]), int(ledger.marks.idle[column])
-            holdings[ticker] = SavedPosition(shares, float(pending[column]), idle, closes)
-        self._file.write(self._book, SavedLedger(day, ledger.cash, holdings))
-        self._file.add_sessions(self._book, self.journal.sessions)
-        if self.journal.unfilled_value > 0.005:
-            self.notes.append(f"Orders worth {self.journal.unfilled_value:,.2f} lacked cash or a price, and lapsed.")
+        state, equity = self.ledger.state(), self.ledger.equity
+        if any(isinstance(event, Change) for event in events):
+            self.ledger, self._booked = self._ledger_on(self._bar.day), 0
+        if self._book == STRATEGY:
+            state = state._replace(cash=state.cash + self._deposit)
+        else:  # in kind, so that the yardstick's returns owe nothing to idle cash
+            growth = 1 + self._deposit / equity
+            self._deposit *= growth > 0
+            state = _grown(state, growth if growth > 0 else 1.0)
+        self.ledger.restore(state)
+
+    def holdings(self) -> Holdings:
+        return self.ledger.holdings()
+
+    def submit(self, weights: np.ndarray) -> None:
+        """A new decision."""
+        day, ledger, named = self._bar.day, self.ledger, by_ticker(self._tickers, weights)
+        held, equity = ledger.shares, ledger.equity
+        sizes = self._order(weights, to_text(day))
+        if self._book != STRATEGY:
+            self._file.add_benchmark_decision(day, named)
+            return
+        known = np.where((held != 0) | (sizes != 0), self._earlier, np.nan)
+        self._limits.check_prices(self._tickers, day, ledger.marks.prices, known)
+        self._limits.check_additions(self._tickers, split_orders(sizes, held)[1] * ledger.marks.prices, equity)
+        self._file.add_decision(day, named, ())
+
+    def _order(self, weights: np.ndarray, plan: str) -> np.ndarray:
+        ledger, held = self.ledger, self.ledger.shares
+        ledger.submit(weights)
+        sizes = ledger.shares - held + ledger.state().pending
+        if self._book == STRATEGY:
+            self.orders.replace(plan, self._bar.day, sizes, held, ledger.marks.prices)
+        self._take_fills()
+        return sizes
+
+    def _take_fills(self) -> None:
+        batches, self._booked = self.journal.fills[self._booked :], len(self.journal.fills)
+        if self._book == STRATEGY:
+            fills = self.orders.take(batches, self.ledger.state().pending)
+            self.notes += [
+                f"{fill.ticker} had no price for {HALT_LIMIT} sessions, and was settled to cash."
+                for fill in fills
+                if fill.kind == "delisting" and self._guarded
+            ]
+
+    def end_session(self) -> None:
+        day = self._previous = self._bar.day
+        if self._start is not None and day == self._since:
+            self._restore(self._start)
+        if day <= self._since or self.journal.bankrupt:
+            return
+        if day in self._decisions and self.ledger.equity > 0:
+            self._order(along(self._tickers, self._decisions[day]), to_text(day))
+        if self.ledger.started:
+            self.ledger.end_session()
+            self._close(self.journal.sessions[-1]._replace(deposits=self._deposit))
+            for made, event in self._events:
+                if made == day and isinstance(event, Flattening) and self._book == STRATEGY:
+                    self.flatten(event.plan)
+
+    def _close(self, session: Session) -> None:
+        self._sessions.append(session)
+        book = BookState(self.ledger.state(), *self.orders.sizes())
+        self._checkpoints.append(Checkpoint.of(session.day, self.orders.plan, book, self._basis))
+
+    def _restore(self, start: Checkpoint) -> None:
+        (saved, ordered, filled), marks = start.book(self._basis), self.ledger.marks
+        priced, quoted = marks.idle < HALT_LIMIT, marks.unquoted < HALT_LIMIT
+        state = saved._replace(
+            prices=np.where(priced, marks.prices, saved.prices),
+            idle=np.where(priced, marks.idle, np.maximum(saved.idle, HALT_LIMIT)),
+            quotes=np.where(quoted, marks.quotes, saved.quotes),
+            unquoted=np.where(quoted, marks.unquoted, saved.unquoted),
+        )
+        self.ledger.restore(state)
+        if self._book == STRATEGY:
+            self.orders.resume(self._file.orders_of(start.plan), ordered, filled)
 
     def flatten(self, plan: str) -> None:
-        """Close what can trade at the saved closes, and leave orders for the rest."""
-        saved, ledger = self._saved, self.ledger
-        assert saved is not None and ledger.terms.fill == "same-close"
-        self._restore(saved)
-        # The session is already booked: take it up again without a night's carry or a day's idleness.
-        priced = {ticker: holding.closes[-1][1] for ticker, holding in saved.holdings.items() if not holding.idle}
-        ledger.started, ledger.pending, ledger.marks.idle = False, None, np.maximum(ledger.marks.idle - 1, 0)
-        closes = along(self.tickers, priced, np.nan)[None]
-        ledger.marks.unquoted = ledger.marks.idle
-        self._begin(Bar(BarPanel(Timeline(np.array([saved.day])), pd.Index(self.tickers), closes), 0))
-        self.submit(np.zeros(len(self.tickers)), plan)
-        self.end_session()
-        booked, closing = self._file.sessions(STRATEGY, saved.day)[0], self.journal.sessions[-1]
-        self.journal.sessions[-1] = closing._replace(
-            fees=booked.fees + closing.fees, borrow=booked.borrow, traded=booked.traded + closing.traded
-        )
-        self.save()
+        """After a session has ended: close what can trade at its closes, and leave orders for the rest."""
+        terms, state = self.terms, self.ledger.state()
+        booked = self._sessions.pop() if self._sessions else self._file.sessions(self._book, self._bar.day)[0]
+        usual, usual_count = self.ledger, self._booked
+        self.ledger, self._booked = Ledger(self._market, replace(terms, fill="same-close")), 0
+        self.ledger.begin_session(self._bar)
+        self.ledger.restore(state)
+        self._order(np.zeros(len(self._tickers)), plan)
+        self.ledger.end_session()
+        closing = self.journal.sessions[-1]
+        usual.restore(self.ledger.state())
+        self.ledger, self._booked = usual, usual_count
+        totals = {name: getattr(booked, name) + getattr(closing, name) for name in ("fees", "traded")}
+        self._close(booked._replace(equity=closing.equity, cash=closing.cash, **totals))
+        if self._start is not None and self._bar.day == self._since:
+            self._checkpoints[-1] = self._checkpoints[-1]._replace(final=self._start.final)
+
+    def save(self) -> None:
+        """Write the sessions that were run, in place of what an earlier run made of them."""
+        if not self._sessions:
+            return
+        if self._since < self._seen_until or self._start is None:
+            self._file.rewind(self._book, self._since)
+        self._file.add_sessions(self._book, self._sessions)
+        self._file.add_checkpoints(self._book, self._checkpoints)
+        self._file.put_orders(self.orders.touched.values())
+        self._file.add_fills(self.orders.fills)
+
+
+def _grown(state: LedgerState, growth: float) -> LedgerState:
+    settled = state.settled._replace(shares=state.settled.shares * growth, orders=state.settled.orders * growth)
+    money = {name: getattr(state, name) * growth for name in ("cash", "credit", "shares", "pending")}
+    return state._replace(settled=settled, **money)

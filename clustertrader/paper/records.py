@@ -22,6 +22,8 @@ class Order(NamedTuple):
     price: float = 0.0
     venue_id: str = ""
     reason: str = ""
+    reference: float = 0.0
+    """The price at which it was sized; 0 if that is not known."""
 
 
 class Fill(NamedTuple):
@@ -32,6 +34,8 @@ class Fill(NamedTuple):
     shares: float
     price: float
     fee: float = 0.0
+    kind: str = "trade"
+    """Or what else changed the holding, such as "split" or "delisting"."""
 
 
 class Split(NamedTuple):

@@ -35,6 +35,8 @@ def fill_gaps(file: AccountFile) -> pd.DataFrame:
     for split in file.splits():
         expected[(fills["ticker"] == split.ticker) & (decided < split.day) & (split.day <= fills["day"])] /= split.ratio
     fills.insert(0, "date", to_dates(fills.pop("day")))
+    if Setup.of(file).venue == "local":  # it fills by the backtest's rules
+        expected = fills["price"].where(fills["plan"].isin(list(by_plan))).to_numpy()
     gaps = np.sign(fills["shares"]) * (fills["price"] / expected - 1) * 1e4 + 0.0
     return fills.rename(columns={"plan": "decision"}).assign(backtest_price=expected, gap_bps=gaps)
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from clustertrader.market.bars import BarPanel
-
 
 def by_ticker(tickers: Sequence[str], values: np.ndarray) -> dict[str, float]:
     """The values that are not zero."""
@@ -19,8 +17,3 @@ def along(tickers: Sequence[str], values: Mapping[str, float], missing: float = 
 def widened(values: np.ndarray, width: int, missing: float = np.nan) -> np.ndarray:
     """A row of the market, with room for holdings that are no longer in it."""
     return np.concatenate([values, np.full(width - len(values), missing)])
-
-
-def with_room(bars: BarPanel, tickers: Sequence[str]) -> BarPanel:
-    """The bars along `tickers`, whose last ones are holdings that are no longer in the market."""
-    return bars.along(tickers)

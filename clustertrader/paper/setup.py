@@ -1,5 +1,6 @@
 """What an account remembers of how it was opened, so that later commands need only its file."""
 
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,6 +28,10 @@ class Setup(msgspec.Struct):
     data_url: str | None = None
     synthetic: bool = False
     sessions_per_year: int = 252
+    id: str = ""
+    """Tells the account from any other that was at the same path. Those of release 0.1.0 have none."""
+    spec_is_whole: bool = True
+    """Release 0.1.0 left out the parameters that its text could not hold."""
 
     @classmethod
     def of(cls, file: AccountFile) -> "Setup":
@@ -59,7 +64,7 @@ def agreed_setup(file: AccountFile, run: Run, venue: str | None) -> Setup:
     settings = {key: value for key, value in stored_settings(run.settings).items() if key not in BACKTEST_ONLY}
     saved = file.read("setup", Setup)
     if saved is None:
-        return Setup(run.name, run.spec, settings, venue or LOCAL)
+        return Setup(run.name, run.spec, settings, venue or LOCAL, id=secrets.token_hex(5))
     differences = [
         f"has {key}={saved.settings[key]}, not {value}"
         for key, value in settings.items()

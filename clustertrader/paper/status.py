@@ -4,7 +4,7 @@ from typing import Any
 
 from clustertrader.market.calendar import to_text
 from clustertrader.paper.cycle import order_table
-from clustertrader.paper.local_desk import SavedLedger
+from clustertrader.paper.local import local_position
 from clustertrader.paper.setup import Setup
 from clustertrader.paper.store import BENCHMARK, STRATEGY, AccountFile
 from clustertrader.paper.sub_account import SubAccountState
@@ -20,11 +20,7 @@ def describe_account(file: AccountFile, setup: Setup, notes: list[str]) -> dict[
     if sub_account := file.read("sleeve", SubAccountState):
         cash, shares, marks, others = sub_account.cash, sub_account.shares, sub_account.marks, sub_account.others
     else:
-        ledger = file.read(STRATEGY, SavedLedger)
-        assert ledger is not None
-        cash, others = ledger.cash, {}
-        shares = {ticker: holding.shares for ticker, holding in ledger.holdings.items() if holding.shares}
-        marks = {ticker: holding.closes[-1][1] for ticker, holding in ledger.holdings.items()}
+        (cash, shares, marks), others = local_position(file), {}
     equity = cash + sum(size * marks[ticker] for ticker, size in shares.items())
     targets = file.read("targets", dict) or {}
     holdings = []

@@ -1,7 +1,9 @@
-"""The SQLite file of a paper account. A cycle reads only its latest rows, however many it has."""
+"""The SQLite file of a paper account."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,50 +15,48 @@ import numpy as np
 from clustertrader.errors import InputError
 from clustertrader.execution.journal import Session
 from clustertrader.market.calendar import to_text
+from clustertrader.paper import schema
+from clustertrader.paper.checkpoint import Checkpoint
+from clustertrader.paper.events import Deposit, Event
 from clustertrader.paper.guards import NotNow
 from clustertrader.paper.records import UNSENT, Fill, Order, Split
 from clustertrader.paper.rows import by_ticker
+from clustertrader.paper.schema import BENCHMARK as BENCHMARK
+from clustertrader.paper.schema import STRATEGY as STRATEGY
 
-FORMAT_VERSION = 1
-APPLICATION_ID = 0x43545250  # "CTRP"
 LOCK_SECONDS = 2.0
-STRATEGY, BENCHMARK = "strategy", "benchmark"
-
-_SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE decisions (day INTEGER PRIMARY KEY, weights TEXT NOT NULL, backtest_prices TEXT NOT NULL);
-CREATE TABLE sessions (book TEXT, day INTEGER, equity REAL, cash REAL, fees REAL, borrow REAL, traded REAL,
-                       PRIMARY KEY (book, day));
-CREATE TABLE orders (id TEXT PRIMARY KEY, plan TEXT, day INTEGER, ticker TEXT, shares REAL, adds INTEGER,
-                     status TEXT, live INTEGER, filled REAL, price REAL, venue_id TEXT, reason TEXT);
-CREATE TABLE fills (day INTEGER, plan TEXT, ticker TEXT, shares REAL, price REAL, fee REAL);
-CREATE TABLE splits (ticker TEXT, day INTEGER, ratio REAL, PRIMARY KEY (ticker, day));
-CREATE INDEX orders_by_plan ON orders (plan);
-CREATE INDEX live_orders ON orders (live) WHERE live = 1;
-CREATE INDEX fills_by_day ON fills (day);
-"""
+EVER = -(10**6)
+RECENT_CHECKPOINT_DAYS = 32
+"""Older checkpoints are thinned to one in this many days."""
+_DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
+_DECISIONS = {STRATEGY: "decisions", BENCHMARK: "benchmark_decisions"}
 Kind = TypeVar("Kind")
 
 
 class AccountFile:
     """Changes count only once they are committed. With `scratch` they never are."""
 
-    def __init__(self, path: Path, scratch: bool) -> None:
-        self.path, self.scratch = path, scratch
-        self._on_disk = path.exists() and path.stat().st_size > 0
+    def __init__(self, path: Path, scratch: bool, blank: bool = False) -> None:
+        """A `blank` one ignores what is at `path`."""
+        self.path, self.scratch = path, scratch or blank
+        self._on_disk = not blank and path.exists() and path.stat().st_size > 0
         self._db = sqlite3.connect(path if self._on_disk else ":memory:")
         if not self._on_disk:
-            self._db.executescript(_SCHEMA)
+            schema.create(self._db)
         self._db.execute("PRAGMA cache_spill = OFF")
 
     def check_format(self) -> None:
-        if self._one("PRAGMA application_id") != APPLICATION_ID:
+        if self._one("PRAGMA application_id") != schema.APPLICATION_ID:
             raise InputError(f"{self.path} is not a clustertrader account.")
         version = self._one("PRAGMA user_version")
-        if version > FORMAT_VERSION:
+        if version > schema.FORMAT_VERSION:
             raise InputError(f"{self.path} has format {version}, which needs a newer clustertrader.")
+        if version == 1:
+            if self.scratch:  # only to look at it, which must work on a read-only disk too
+                with closing(self._db) as on_disk:
+                    self._db = sqlite3.connect(":memory:")
+                    on_disk.backup(self._db)
+            schema.migrate_from_1(self._db)
 
     def commit(self) -> None:
         if self.scratch:
@@ -64,10 +64,15 @@ class AccountFile:
         self._db.commit()
         if not self._on_disk:  # a first run that fails leaves no file
             draft = self.path.with_name(f"{self.path.name}.new")
-            draft.unlink(missing_ok=True)
-            with closing(sqlite3.connect(draft)) as copy:
-                self._db.backup(copy)
-            draft.replace(self.path)
+            # SQLite would play a deleted account's journal into the new one.
+            for leftover in (draft, Path(f"{draft}-journal"), Path(f"{self.path}-journal")):
+                leftover.unlink(missing_ok=True)
+            try:
+                with closing(sqlite3.connect(draft)) as copy:
+                    self._db.backup(copy)
+                draft.replace(self.path)
+            finally:
+                draft.unlink(missing_ok=True)
             self._db.close()
             self._db, self._on_disk = sqlite3.connect(self.path), True
 
@@ -93,11 +98,11 @@ class AccountFile:
         return self._one("SELECT max(day) FROM sessions WHERE book = ?", book)
 
     def add_sessions(self, book: str, sessions: Iterable[Session]) -> None:
-        self._put("sessions", ((book, *session[:6]) for session in sessions))
+        self._put("sessions", ((book, *session[:8]) for session in sessions))
 
-    def sessions(self, book: str, since: int = -(10**6)) -> list[Session]:
-        query = "SELECT day, equity, cash, fees, borrow, traded FROM sessions WHERE book = ? AND day >= ? ORDER BY day"
-        return [Session(*row) for row in self._db.execute(query, (book, since))]
+    def sessions(self, book: str, since: int = EVER) -> list[Session]:
+        query = "SELECT * FROM sessions WHERE book = ? AND day >= ? ORDER BY day"
+        return [Session(*row[1:]) for row in self._db.execute(query, (book, since))]
 
     def add_decision(self, day: int, weights: dict[str, float], traded: Iterable[str]) -> None:
         self._put("decisions", [(day, _json(weights), _json(dict.fromkeys([*weights, *traded])))])
@@ -109,8 +114,15 @@ class AccountFile:
     def last_decision(self) -> dict[str, float]:
         return dict(msgspec.json.decode(self._one("SELECT weights FROM decisions ORDER BY day DESC LIMIT 1") or "{}"))
 
-    def first_day(self) -> int | None:
-        return self._one("SELECT min(day) FROM sessions WHERE book = ?", STRATEGY)
+    def add_benchmark_decision(self, day: int, weights: dict[str, float]) -> None:
+        self._put("benchmark_decisions", [(day, _json(weights))])
+
+    def decisions(self, book: str, since: int = EVER) -> dict[int, dict[str, float]]:
+        rows = self._db.execute(f"SELECT day, weights FROM {_DECISIONS[book]} WHERE day >= ?", (since,))
+        return {day: msgspec.json.decode(text) for day, text in rows}
+
+    def first_day(self, book: str = STRATEGY) -> int | None:
+        return self._one("SELECT min(day) FROM sessions WHERE book = ?", book)
 
     def note_backtest_prices(self, tickers: Sequence[str], prices: np.ndarray) -> None:
         """A backtest fills the latest decision at the first price that each stock has after it."""
@@ -140,7 +152,7 @@ class AccountFile:
     def add_fills(self, fills: Iterable[Fill]) -> None:
         self._put("fills", fills)
 
-    def fills(self, since: int = -(10**6)) -> list[Fill]:
+    def fills(self, since: int = EVER) -> list[Fill]:
         return [Fill(*row) for row in self._db.execute("SELECT * FROM fills WHERE day >= ?", (since,))]
 
     def add_split(self, split: Split) -> None:
@@ -148,6 +160,89 @@ class AccountFile:
 
     def splits(self) -> list[Split]:
         return [Split(*row) for row in self._db.execute("SELECT * FROM splits")]
+
+    def add_event(self, day: int, event: Event) -> None:
+        """It came after the close of `day`."""
+        self._put("events", [(None, day, _json(event))])
+
+    def events(self, since: int = EVER) -> list[tuple[int, Event]]:
+        rows = self._db.execute("SELECT day, event FROM events WHERE day >= ? ORDER BY number", (since,))
+        return [(day, msgspec.json.decode(text, type=Event)) for day, text in rows]
+
+    def deposits(self, since: int = EVER) -> dict[int, float]:
+        """By the day after whose close they were made."""
+        totals: dict[int, float] = {}
+        for day, event in self.events(since):
+            if isinstance(event, Deposit):
+                totals[day] = totals.get(day, 0.0) + event.amount
+        return totals
+
+    def put_prices(self, field: str, days: Iterable[int], rows: Iterable[np.ndarray]) -> None:
+        self._put("prices", ((field, day, row.astype("<f8").tobytes()) for day, row in zip(days, rows, strict=True)))
+
+    def prices(self, field: str) -> dict[int, np.ndarray]:
+        """By day. A row ends at the last ticker that the account had seen when it was written."""
+        rows = self._db.execute("SELECT day, cells FROM prices WHERE field = ? ORDER BY day", (field,))
+        return {day: np.frombuffer(cells, "<f8") for day, cells in rows}
+
+    def price_fields(self) -> list[str]:
+        return [field for (field,) in self._db.execute("SELECT DISTINCT field FROM prices")]
+
+    def drop_prices(self, since: int) -> None:
+        self._db.execute("DELETE FROM prices WHERE day >= ?", (since,))
+
+    def add_checkpoints(self, book: str, checkpoints: Sequence[Checkpoint]) -> None:
+        self._put("checkpoints", ((book, *checkpoint) for checkpoint in checkpoints))
+        self._db.execute(
+            "DELETE FROM checkpoints WHERE book = :book AND day < :last - :span "
+            "AND day NOT IN (SELECT min(day) FROM checkpoints WHERE book = :book GROUP BY day / :span)",
+            {"book": book, "last": checkpoints[-1].day, "span": RECENT_CHECKPOINT_DAYS},
+        )
+
+    def checkpoint(self, book: str, before: int = -EVER) -> Checkpoint | None:
+        """The latest before that day, or else the one that is final. None to start from the opening."""
+        query = "SELECT * FROM checkpoints WHERE book = ? AND (day < ? OR final) ORDER BY day DESC LIMIT 1"
+        row = self._db.execute(query, (book, before)).fetchone()
+        return None if row is None else Checkpoint(*row[1:])
+
+    def rewind(self, book: str, day: int) -> None:
+        """Forget what a simulated book did after `day`. Its decisions and the events stay, to be replayed."""
+        for table in ("sessions", "checkpoints"):
+            self._db.execute(f"DELETE FROM {table} WHERE book = ? AND day > ?", (book, day))
+        for table in ("orders", "fills") if book == STRATEGY else ():
+            self._db.execute(f"DELETE FROM {table} WHERE day > ?", (day,))
+
+    def rename(self, old: str, new: str) -> None:
+        self.rename_all({old: new})
+
+    def rename_all(self, names: Mapping[str, str], orders: bool = False) -> None:
+        """In the decisions, the memories, the targets and the prices seen. Fills keep the name of their day."""
+        for book, table in _DECISIONS.items():
+            rows = [(_json(_renamed(weights, names)), day) for day, weights in self.decisions(book).items()]
+            self._db.executemany(f"UPDATE {table} SET weights = ? WHERE day = ?", rows)
+            if memory := self.read(f"{book} memory", dict):
+                self.write(f"{book} memory", _renamed_memory(memory, names))
+        self.write("targets", _renamed(self.read("targets", dict) or {}, names))
+        if seen := self.read(schema.SEEN, dict):
+            self.write(schema.SEEN, seen | {"tickers": [names.get(ticker, ticker) for ticker in seen["tickers"]]})
+        if orders:
+            query = "UPDATE orders SET ticker = (SELECT value FROM json_each(:names) WHERE key = ticker)"
+            self._db.execute(f"{query} WHERE ticker IN (SELECT key FROM json_each(:names))", {"names": _json(names)})
+
+
+def _renamed(weights: Mapping[str, float], names: Mapping[str, str]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for ticker, weight in weights.items():
+        name = names.get(ticker, ticker)
+        totals[name] = totals.get(name, 0.0) + weight
+    return totals
+
+
+def _renamed_memory(memory: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    changed: dict[str, Any] = {key: _renamed(memory[key], names) for key in ("weights", "book") if key in memory}
+    if "members" in memory:
+        changed["members"] = [_renamed_memory(member, names) for member in memory["members"]]
+    return memory | changed
 
 
 def _json(value: Any) -> str:
@@ -171,10 +266,19 @@ def open_account(
         except filelock.Timeout:
             raise NotNow(f"Another run is using {path}. Wait for it to end.") from None
         except OSError as error:
-            raise InputError(f"Cannot use {path}: {error.strerror or error}.") from error
+            raise _unwritable(path, error.strerror or error) from error
         try:
             file = stack.enter_context(closing(AccountFile(path, scratch)))
             file.check_format()
             yield file
-        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+        except (sqlite3.DatabaseError, msgspec.DecodeError, json.JSONDecodeError, zlib.error) as error:
+            if not getattr(error, "sqlite_errorname", _DAMAGED[0]).startswith(_DAMAGED):
+                raise _unwritable(path, error) from error
             raise InputError(f"{path} is not a usable account file: {error}.") from error
+
+
+def _unwritable(path: Path, cause: object) -> InputError:
+    if not path.parent.is_dir():
+        return InputError(f"There is no folder {path.parent} for the account.")
+    intact = "The account is intact: do not delete it. " * path.exists()
+    return NotNow(f"Cannot write to {path}: {cause}. {intact}Free some space or allow writing, and run again.")

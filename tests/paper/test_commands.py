@@ -151,9 +151,9 @@ def test_bad_input_gives_one_message_and_leaves_the_account(cli, opened, argumen
 def test_what_is_not_an_account_is_refused(cli, opened):
     with closing(sqlite3.connect("other.db")) as other, closing(sqlite3.connect("a.db")) as newer:
         other.execute("CREATE TABLE t (x)")
-        newer.execute("PRAGMA user_version = 2")
+        newer.execute("PRAGMA user_version = 3")
     for name, message in (
-        ("a.db", "format 2, which needs a newer"),
+        ("a.db", "format 3, which needs a newer"),
         ("other.db", "not a clustertrader account"),
         ("close.csv", "not a usable account file"),
         (".", "is a folder"),
