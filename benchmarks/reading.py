@@ -33,7 +33,8 @@ def bare_pandas(path: Path) -> pd.DataFrame:
 def compare_with_pandas(path: Path) -> None:
     print(f"A long CSV, best of {REPEATS}. The target for 500 stocks x 20 years is at most 2x pandas.")
     print(
-        f"{'stocks':>7}{'years':>7}{'fields':>7}{'rows':>11}{'pandas s':>10}{'ours s':>8}{'ratio':>7}{'ours us/row':>13}"
+        f"{'stocks':>7}{'years':>7}{'fields':>7}{'rows':>11}"
+        f"{'pandas s':>10}{'ours s':>8}{'ratio':>7}{'ours us/row':>13}"
     )
     closes, bars = ("close",), ("open", "high", "low", "close", "volume")
     for stocks, years, fields in ((125, 20, closes), (500, 20, closes), (1000, 20, closes), (250, 20, bars)):

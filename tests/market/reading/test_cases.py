@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import backtrader as bt
 import pandas as pd
 import pytest
 
+import clustertrader as ct
 from clustertrader.cli.inputs import Inputs
 
 FOLDER = Path(__file__).parent / "cases"
@@ -91,3 +93,21 @@ def test_the_tear_sheet_shows_a_drawdown_that_never_ends(run):
     assert f"Max Drawdown</td><td>{-abs(drawdown):.2%}</td><td>{-abs(drawdown):.2%}" in Path(
         "out/tearsheet.html"
     ).read_text("utf-8")
+
+
+def test_an_index_may_lack_a_day(run):
+    assert "2024-01-23" in run("index_one_holiday.csv", "--out", "gap")[0].partition("Note:")[2]
+    index = pd.read_csv("index_one_holiday.csv", index_col=0)
+    index.reindex(pd.read_csv("prices_six.csv")["date"]).ffill().to_csv("index_one_holiday.csv")
+    run("index_one_holiday.csv", "--out", "filled")
+    assert Path("gap/returns.csv").read_bytes() == Path("filled/returns.csv").read_bytes()
+
+
+def test_a_feed_that_runs_backwards():
+    frame = pd.read_csv(FOLDER / "newest_first_feed.csv", index_col=0, parse_dates=True)
+    cerebro = bt.Cerebro()
+    cerebro.adddata(bt.feeds.PandasData(dataname=frame), name="AAA")
+    cerebro.addstrategy(ct.strategies.EqualWeight)
+    cerebro.addanalyzer(ct.ResultAnalyzer)
+    with pytest.raises(ct.InputError, match=r"AAA.* runs backwards.*[Ss]ort it by date"):
+        cerebro.run()
