@@ -42,7 +42,7 @@ def backtest_page(result: RunResult) -> Page:
     add_holdings(page, result)
     if len(suspects := result.suspect_prices.head(SHOWN_SUSPECTS)):
         page.section("Suspect prices", "Moves that look like data errors, what was done, and the effect on that day.")
-        effects = suspects["effect"].map("{:.3%}".format).replace("nan%", "")
+        effects = suspects["effect"].map("{:.3%}".format, na_action="ignore")
         page.table(formatted(suspects.assign(effect=effects), percent=["move"]))
     return page
 

@@ -1,10 +1,12 @@
 """A comparison's page and files."""
 
+import statistics
 from os import PathLike
 
 from clustertrader.parallel import Workers, all_cores
 from clustertrader.reports import charts
 from clustertrader.reports.backtest_page import add_figures, add_growth
+from clustertrader.reports.cost_sections import add_costs
 from clustertrader.reports.display import Displayed
 from clustertrader.reports.holdings_sections import add_exposures
 from clustertrader.reports.outputs import output_folder
@@ -54,8 +56,8 @@ class Comparison(ComparisonResult, Displayed):
 
 def comparison_opening(comparison: ComparisonResult) -> Page:
     terms = {result.name: describe_terms(result) for result in comparison.results}
-    each = ". ".join(f"{name}: {text}" for name, text in terms.items())
-    subtitle = each if len(set(terms.values())) > 1 else next(iter(terms.values()))
+    usual = statistics.mode(terms.values())
+    subtitle = "".join([usual, *(f". For {name}: {text}" for name, text in terms.items() if text != usual)])
     return Page(comparison.title, subtitle, comparison.findings, comparison.notes)
 
 
@@ -88,5 +90,6 @@ def comparison_page(comparison: ComparisonResult) -> Page:
     page.table(formatted(by_year.T.rename(run_label).reset_index(names="strategy"), percent=by_year.index))
     for result in results:
         add_figures(page, result, f"{result.name}: figures")
+        add_costs(page, result, prefix=f"{result.name}: ")
         add_exposures(page, result, prefix=f"{result.name}: ")
     return page

@@ -6,7 +6,7 @@ from clustertrader.reports.page import Page
 from clustertrader.results.performance import Performance
 
 
-def add_costs(page: Page, result: Performance) -> None:
+def add_costs(page: Page, result: Performance, prefix: str = "") -> None:
     costs = result.statement.costs_by_kind
     if costs.empty:
         return
@@ -17,5 +17,5 @@ def add_costs(page: Page, result: Performance) -> None:
         "Of traded value": costs["bps_of_traded"].map("{:.2f} bp".format),
         "Of equity, a year": (costs["of_equity"] * result.sessions_per_year).map("{:.2%}".format),
     }
-    page.section("Costs", "What was paid is in the currency of the prices.")
+    page.section(f"{prefix}Costs", "What was paid is in the currency of the prices.")
     page.table(pd.DataFrame(table), sortable=False, total=True)

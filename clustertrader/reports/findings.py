@@ -13,10 +13,11 @@ def describe_result(result: RunResult) -> list[str]:
 def _returns(result: RunResult) -> str:
     net, benchmark = result.figures["net"], result.figures["benchmark"]
     outcome = f"made {net['cagr']:.1%}" if net["cagr"] >= 0 else f"lost money: {net['cagr']:.1%}"
+    against_cash = f", less than cash's {result.risk_free:.1%}" if 0 <= net["cagr"] < result.risk_free else ""
     text = (
-        f"After costs, {result.name} {outcome} a year, with a Sharpe ratio of {net['sharpe']:.2f} and a worst fall "
-        f"of {abs(net['max_drawdown']):.1%}. The equal-weight benchmark returned {benchmark['cagr']:.1%} a year, with "
-        f"a Sharpe ratio of {benchmark['sharpe']:.2f}."
+        f"After costs, {result.name} {outcome} a year{against_cash}, with a Sharpe ratio of {net['sharpe']:.2f} "
+        f"and a worst fall of {abs(net['max_drawdown']):.1%}. The equal-weight benchmark returned "
+        f"{benchmark['cagr']:.1%} a year, with a Sharpe ratio of {benchmark['sharpe']:.2f}."
     )
     if result.instrument is None:
         return text
@@ -51,7 +52,9 @@ def _factors(result: RunResult) -> list[str]:
     alpha, factors = table.loc[ALPHA], table.drop(ALPHA)
     clear = factors[factors["t"].abs() >= CLEAR_T].sort_values("t", key=abs, ascending=False)
     loadings = ", ".join(f"{name} {row['loading']:.2f} (t = {row['t']:.1f})" for name, row in clear.iterrows())
+    covered, sessions = table.attrs["sessions"], len(result.returns)
+    span = f", which cover {covered:,} of the {sessions:,} sessions" if covered < sessions else ""
     return [
-        f"Beyond the factors, its net alpha is {alpha['loading']:.1%} a year (t = {alpha['t']:.1f}). "
+        f"Beyond the factors{span}, its net alpha is {alpha['loading']:.1%} a year (t = {alpha['t']:.1f}). "
         + (f"It loads on {loadings}." if loadings else "No factor loading is clear of zero.")
     ]

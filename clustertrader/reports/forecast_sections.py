@@ -35,7 +35,8 @@ def add_forecast_quality(page: Page, quality: ForecastQuality) -> None:
     page.section(
         "Did the scores predict returns?",
         f"Rank IC is the rank correlation of the scores with the returns that followed. Its mean is {means}. Returns "
-        "run from the prices that orders fill at, before any hedge or cost.",
+        "run from the prices that orders fill at, before any hedge or cost. Where the run is too short for a horizon, "
+        "its bar has no interval.",
     )
     span = max(len(rank_ic) // 10, 1)
     rolling = rank_ic.rolling(span, min_periods=1).mean()[span - 1 :]
@@ -53,5 +54,5 @@ def _horizon_chart(table: pd.DataFrame) -> charts.Chart:
     views = [view for view in VIEWS if view in table]
     chart = charts.bars("IC by horizon", table[views].rename(columns=VIEWS), "Sessions held", "Rank IC, 95% interval")
     for view, trace in zip(views, chart.traces, strict=True):
-        trace["error_y"] = {"array": charts.plain(table[f"{view}_high"] - table[view]), "thickness": 1}
+        trace["error_y"] = {"array": charts.plain(table[f"{view}_high"] - table[view]), "thickness": 1.5, "width": 0}
     return chart

@@ -7,7 +7,7 @@ from clustertrader.market.calendar import month_of, to_dates
 from clustertrader.reports import charts
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import formatted
-from clustertrader.results.attribution import INTEREST
+from clustertrader.results.attribution import INTEREST, PARTS
 from clustertrader.results.result import RunResult
 
 SHOWN_CLUSTERS = 8
@@ -72,12 +72,12 @@ def add_attribution(page: Page, result: RunResult) -> None:
     for by, table in tables.items():
         shown = _money_table(_extremes(table, by), capital)
         if by == "stock" and "name" in (about := result.explainer.about_stocks(-1)):
-            shown.insert(1, "Name", about["name"].reindex(shown["Stock"]).fillna("").to_numpy())
+            shown["Name"] = about["name"].reindex(shown["Stock"]).fillna("").to_numpy()
         page.table(shown, total=True)
 
 
 def _profit_chart(by: str, table: pd.DataFrame, capital: float) -> charts.Chart:
-    shares = table["net"].rename("Net profit") / capital
+    shares = table["net"].rename("Net profit").drop([] if by == "side" else INTEREST, errors="ignore") / capital
     shown = shares.drop(_middle(table))
     # A cluster goes by its number here: its name is in the table.
     labels = shown.index.str.replace(CLUSTER_NAME, "", regex=True) if by == "cluster" else shown.index
@@ -103,8 +103,8 @@ def _extremes(table: pd.DataFrame, by: str) -> pd.DataFrame:
 def _money_table(table: pd.DataFrame, capital: float) -> pd.DataFrame:
     """An attribution, with its total."""
     table = pd.concat([table, table.sum().to_frame("Total").T]).rename_axis(table.index.name)
-    shown = table.rename(columns=MONEY).assign(share_of_capital=table["net"] / capital)
-    return formatted(shown.reset_index(), percent=["share_of_capital"], digits=0)
+    shown = table.assign(share_of_capital=table["net"] / capital)[["net", "share_of_capital", *PARTS]]
+    return formatted(shown.rename(columns=MONEY).reset_index(), percent=["share_of_capital"], digits=0)
 
 
 def add_holdings(page: Page, result: RunResult) -> None:
@@ -120,7 +120,8 @@ def add_holdings(page: Page, result: RunResult) -> None:
             table["Cluster"] = table["Cluster"].str.replace(CLUSTER_NAME, "", regex=True)
         for name in ("weight", "target"):
             table[name.capitalize()] = holdings[name].map("{:.2%}".format).to_numpy()
-        page.table(table)
+        first = ["Ticker", "Weight", "Target", "Value"]  # what a phone has room for
+        page.table(table[[*first, *table.columns.drop(first)]])
 
 
 def explained_decisions(days: list[int], stocks: int) -> np.ndarray:

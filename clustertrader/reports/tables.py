@@ -14,7 +14,7 @@ SERIES = {"net": NET, "gross": GROSS, "benchmark": EQUAL_WEIGHT}
 BREAKEVEN_LABELS = {BENCHMARK: "Lead gone at", "cash": "Profit gone at"}
 BREAKEVEN_MEANING = (
     "There are two break-even costs a trade: the one at which a long book's lead over equal weight is gone, and the "
-    "one at which a neutral book's profit over cash is."
+    "one at which a neutral book's profit over cash is. At 0 or less, there was none."
 )
 LABELS = {
     "total_return": ("Total return", "{:.2%}"),

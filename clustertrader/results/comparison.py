@@ -45,13 +45,19 @@ class Entry:
     @property
     def verdict(self) -> str:
         result, net = self.result, self.result.figures["net"]
-        outcome = "loses money" if net["cagr"] < 0 else "makes money"
-        outcome = "goes bankrupt" if result.statement.journal.bankrupt else outcome
-        sentences = [f"{result.name} {outcome} after costs: {net['cagr']:.1%} a year, Sharpe {net['sharpe']:.2f}."]
+        sentences = [
+            f"{result.name} {_outcome(result)} after costs: {net['cagr']:.1%} a year, Sharpe {net['sharpe']:.2f}."
+        ]
         if not self.differences:
             sentences.append(f"With under {MIN_SESSIONS} sessions it is not distinguishable from anything else.")
         for name, gap in self.differences.items():
             sentences.append(f"It is {standing(gap)} {self._describe_rival(name)} ({_describe(gap)}).")
+        if result.uses_risk_model and result.is_long and "single" in self.controls:
+            single, plain = self.controls["single"].row["net_volatility"], result.figures["benchmark"]["volatility"]
+            sentences.append(
+                f"Its volatility is {net['volatility']:.1%}, against {single:.1%} without clusters and {plain:.1%} for "
+                "equal weight."
+            )
         if self.seeds:
             ratios = [outcome.row["net_sharpe"] for outcome in self.seeds.values()]
             sentences.append(
@@ -63,6 +69,13 @@ class Entry:
         if name == self.benchmark_name:
             return "the equal-weight benchmark" + ("" if name == BENCHMARK else " on its own terms")
         return f"its best control, {name}" if name in self.controls else name
+
+
+def _outcome(result: RunResult) -> str:
+    growth = result.figures["net"]["cagr"]
+    if result.statement.journal.bankrupt:
+        return "goes bankrupt"
+    return "loses money" if growth < 0 else "earns less than cash" if growth < result.risk_free else "makes money"
 
 
 def lead_over(result: RunResult, rival: pd.Series) -> Interval:
@@ -133,20 +146,26 @@ class ComparisonResult:
         best, second, *_ = self._ranked_results
         net, benchmark = best.figures["net"], best.figures["benchmark"]
         sentence = f"The best of the {len(self.entries)} by net Sharpe ratio is {best.name}, at {net['sharpe']:.2f}"
-        if net["cagr"] < 0:
-            sentence += ", though it loses money"
+        if net["cagr"] < max(best.risk_free, 0):
+            sentence += f", though it {_outcome(best)}"
         elif net["sharpe"] < benchmark["sharpe"] - 1e-9:
             sentence += f", though equal weight has {benchmark['sharpe']:.2f}"
-        if len(best.returns) >= MIN_SESSIONS:
+        if len(best.returns) >= MIN_SESSIONS and not second.statement.journal.bankrupt:
             gap = lead_over(best, second.returns["net"])
             sentence += f". It is {standing(gap)} the next, {second.name} ({_describe(gap)})"
         return [f"{sentence}.", *self.verdicts]
 
     @property
     def notes(self) -> list[str]:
-        """Those that hold for all strategies once, the others under their strategy's name."""
-        common = [note for note in self.results[0].notes if all(note in result.notes for result in self.results)]
-        own = [f"{result.name}: {note}" for result in self.results for note in result.notes if note not in common]
+        """Those that hold for all strategies once, the others under their strategies' names."""
+        holders: dict[str, list[str]] = {}
+        for result in self.results:
+            for note in result.notes:
+                holders.setdefault(note, []).append(result.name)
+        common = [note for note, names in holders.items() if len(names) >= len(self.results)]
+        own = [f"{' and '.join(names)}: {note}" for note, names in holders.items() if note not in common]
+        if any(entry.result.uses_risk_model and "single" in entry.controls for entry in self.entries):
+            own.append("For a strategy on the risk model, the control 'single' is the same model without clusters.")
         if self.results[0].market.sectors is None and any(entry.controls for entry in self.entries):
             own.append("There is no sector table, so the sectors control was not run.")
         return common + own

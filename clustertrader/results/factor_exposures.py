@@ -11,7 +11,7 @@ def factor_exposures(excess: pd.Series, factors: pd.DataFrame, periods: int) -> 
     """Regress daily `excess` returns on `factors`, over the dates that both have. None if those are too few.
 
     The rows are `alpha`, which is yearly, and each factor. The columns are `loading`, `standard_error` and `t`.
-    Errors are Newey and West's, with Bartlett weights over 4 (T / 100)^(2/9) lags.
+    Errors are Newey and West's, with Bartlett weights over 4 (T / 100)^(2/9) lags. `attrs["sessions"]` is T.
     """
     known = factors.reindex(excess.index).dropna()
     known = known.loc[:, known.std() > 0]
@@ -29,4 +29,5 @@ def factor_exposures(excess: pd.Series, factors: pd.DataFrame, periods: int) -> 
     t = loadings / np.where(errors > 1e-14, errors, np.inf)
     table = pd.DataFrame({"loading": loadings, "standard_error": errors, "t": t}, [ALPHA, *known])
     table.loc[ALPHA, ["loading", "standard_error"]] *= periods
+    table.attrs["sessions"] = len(known)
     return table.rename_axis("factor")

@@ -208,6 +208,10 @@ class RunResult(Performance):
             survivorship(self.market, self.coverage),
             *eligibility_notes(self.market, self._decider),
             *trading_notes(self.statement, self.market, self.settings),
+            *(
+                f"The optimiser missed its limit on {limit} in {count:,} decisions, and came as near as it could."
+                for limit, count in self.decisions.missed_limits.items()
+            ),
             *instrument_notes(self.instrument),
             *decision_notes(self.decisions, self.market.tickers),
         ]

@@ -31,6 +31,13 @@ def test_each_spec_is_shown_beside_the_benchmark_that_it_is_judged_against(small
     assert labelled.to_numpy().tolist() == [[False, True], [False, True], [True, False]]
 
 
+def test_a_book_that_lives_on_interest_is_not_said_to_make_money(small):
+    comparison = ct.compare(["equal-weight:max_gross=0.01,cost_bps=2000"], small, risk_free=0.05)
+    assert 0 < comparison.best.figures["net"]["cagr"] < 0.05
+    assert "earns less than cash" in comparison.verdicts[0]
+    assert "less than cash's 5.0%" in str(comparison.best.summary())
+
+
 def test_a_long_sweeps_headline_and_table_name_the_same_run(small):
     found = ct.sweep("equal-weight", small, {"max_gross": [0.3, 0.6, 0.9], "cost_bps": [0, 50]})
     benchmarks = {name: pd.Series(run.benchmark, run.returns.index) for name, run in found.outcomes.items()}
