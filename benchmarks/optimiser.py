@@ -83,11 +83,9 @@ def backtests():
 
 
 def widest():
-    files = [
-        f"--{option}={DATA / 'us-wide' / file}.parquet" for option, file in [("prices", "close"), ("opens", "open")]
-    ]
-    field = f"--field=traded_value={DATA / 'us-wide/traded_value.parquet'}"
-    seconds, peak = command("backtest", "cluster-neutral", *files, field, "--no-report", memory=True)
+    tables = {"--prices=": "close", "--opens=": "open", "--field=traded_value=": "traded_value"}
+    files = [f"{option}{DATA / 'us-wide' / name}.parquet" for option, name in tables.items()]
+    seconds, peak = command("backtest", "cluster-neutral", *files, "--no-report", memory=True)
     print(f"\ncluster-neutral on all of us-wide, the whole command: {seconds:.0f} s, {peak:.2f} GB")
 
 
