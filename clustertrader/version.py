@@ -1,3 +1,3 @@
 """The release number, apart from the package's root so that any module can import it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

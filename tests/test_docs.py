@@ -28,8 +28,12 @@ def lay_out(market, folder):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, cli, tmp_path):
-    lay_out(ct.synthetic_market(90, 1.25), tmp_path)
-    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    run_examples(page, ROOT / "examples", cli, tmp_path)
+
+
+def run_examples(page, scripts, cli, folder):
+    lay_out(ct.synthetic_market(90, 1.25), folder)
+    shutil.copytree(scripts, folder, dirs_exist_ok=True)
     names = {}
     for language, code in blocks(page):
         if language == "python":

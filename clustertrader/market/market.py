@@ -120,7 +120,10 @@ class Market(MarketData):
             self.index = read_index(index, self.options)
         tickers, sessions = pd.Index(closes.columns, dtype=object), Timeline(calendars.to_days(closes.index), calendar)
         tables = {name: FieldTable(name, frame, tickers) for name, frame in prices.fields.items()}
-        tables |= read_field_tables(fields, tickers, self.options)
+        given = read_field_tables(fields, tickers, self.options)
+        if "volume" in given:  # it also replaces what the price file's own volume gave
+            tables.pop("traded_value", None)
+        tables |= given
         arrays = {name: table.on(sessions.days) for name, table in tables.items()}
         opens = prices.open if open is None else read_prices(open, self.options, "opens").close
         if open is None and "open" in arrays:
@@ -131,7 +134,8 @@ class Market(MarketData):
             )
         levels = None if self.index is None else self.index.reindex(sessions.dates).to_numpy()
         values = np.ascontiguousarray(closes)
-        bars = BarPanel(sessions, tickers, values, with_traded_value(values, arrays), levels)
+        plain = values if prices.plain_close is None else prices.plain_close.reindex_like(closes).to_numpy()
+        bars = BarPanel(sessions, tickers, values, with_traded_value(plain, arrays), levels)
         return (
             screened(bars, str(close) if isinstance(close, str | PathLike) else "The prices") if self.screen else bars
         )

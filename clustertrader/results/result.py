@@ -60,7 +60,6 @@ class RunResult(Performance):
         self.uses_risk_model = decider is not None and any(isinstance(job, RiskModel) for job, _ in decider.jobs())
         self.explainer = Explainer(market, decisions, decider)
         self.market, self.decisions, self.spec, self._decider = market, decisions, spec, decider
-        self.market, self.decisions, self.spec = market, decisions, spec
         self._reruns = reruns
 
     @cached_property

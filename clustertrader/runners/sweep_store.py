@@ -15,6 +15,7 @@ from clustertrader.registry import UNSAVED
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run, stored_settings
+from clustertrader.runners.sweep_format_1 import NOTE, Format1Names
 from clustertrader.version import __version__
 
 
@@ -37,6 +38,7 @@ class SweepStore:
 
     def __init__(self, out: str | PathLike[str] | None, experiment: Experiment) -> None:
         self._folder = None if out is None else Path(out, "runs")
+        self._format_1 = Format1Names(experiment) if self._folder and self._folder.is_dir() else None
         self._ground = (
             ""
             if out is None
@@ -55,9 +57,15 @@ class SweepStore:
         return f"{hashlib.sha256(repr((identity, _users_code(run))).encode()).hexdigest()[:24]}.json"
 
     def load(self, run: Run) -> RunSummary | None:
-        if self._folder is not None:
+        saved = self._read(self._name(run))
+        if saved is None and self._format_1 and (saved := self._read(self._format_1.of(run))):
+            saved.notes = [NOTE]
+        return saved
+
+    def _read(self, name: str | None) -> RunSummary | None:
+        if self._folder is not None and name is not None:
             with suppress(FileNotFoundError, msgspec.DecodeError):
-                return msgspec.json.decode((self._folder / self._name(run)).read_bytes(), type=RunSummary)
+                return msgspec.json.decode((self._folder / name).read_bytes(), type=RunSummary)
         return None
 
     def save(self, run: Run, outcome: RunSummary) -> None:
