@@ -56,7 +56,9 @@ class GrowingMarket:
         Every call must have the same `fields`. `later` are the sessions known to follow.
         """
         tickers, calendar = self.market.tickers, self.market.calendar
-        row = {"days": day, "close": close} | ({} if index is None else {"index": index})
+        row: dict[str, np.ndarray | float] = {"days": day, "close": close}
+        if index is not None:
+            row["index"] = index
         if self.market.screen:
             recent, recent_fields = (
                 {name: table[-MEMORY:] for name, table in rows.add(values).items()}

@@ -28,7 +28,7 @@ class MostTraded:
     def __init__(self, size: int) -> None:
         if not isinstance(size, Integral) or isinstance(size, bool) or size < 1:
             raise InputError(f"`top=` is a number of stocks, 1 or more, not {size!r}.")
-        self.size = int(size)
+        self.size: int = int(size)
         self._days: list[int] = []
         self.chosen: list[np.ndarray] = []
         """The columns that each review chose."""

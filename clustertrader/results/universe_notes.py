@@ -19,7 +19,7 @@ def survivorship(market: MarketData, coverage: dict[str, float] | None) -> str:
     """Judged by whether stocks leave, and by the `coverage` of index members where there is a table of them."""
     leavers, stocks = _leavers(market)
     years = len(market.days) / market.sessions_per_year
-    how = "stop trading" if coverage is None else "leave the index or stop trading"
+    how = "stopped trading" if coverage is None else "left the index or stopped trading"
     leaving = f"{leavers or 'None'} of the stocks {how} from {market.dates[0]:%Y-%m-%d} to {market.dates[-1]:%Y-%m-%d}"
     too_few = leavers < FEWEST_LEAVERS * stocks * years
     if too_few:
@@ -50,7 +50,7 @@ def eligibility_notes(market: MarketData, decider: Decider | None) -> list[str]:
     if decider is None or not decider.log.days or isinstance(decider.signal, FixedWeights):
         return []
     rows = market.days.searchsorted(decider.log.days).tolist()
-    unseen = (market.bars.quotes[rows[0] : rows[-1] + 1] > 0).any(axis=0)
+    unseen = np.count_nonzero(market.bars.quotes[rows[0] : rows[-1] + 1] > 0, axis=0) > 0
     allowed = np.zeros(len(unseen), bool)
     for row in rows:
         columns = market.universe_on(market.days.item(row))

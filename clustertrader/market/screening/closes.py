@@ -117,7 +117,7 @@ class _History:
             return True
         recent = self._close[self._recent(row)]
         moves = np.abs(np.diff(np.log(recent[recent > 0])))
-        unusual = np.count_nonzero(moves) >= RECENT / 2 and size >= UNUSUAL * moves.max()
+        unusual = bool(np.count_nonzero(moves) >= RECENT / 2 and size >= UNUSUAL * moves.max())
         if np.isnan(surge):
             return unusual and split_ratio(move) is not None
         return unusual and (size >= LARGE or (size >= QUIET and self._came_overnight(row, before)))

@@ -27,7 +27,7 @@ def find_holidays(close: np.ndarray, traded_value: np.ndarray | None) -> tuple[n
     for row in np.flatnonzero(flat):
         recent = slice(max(1, row - RECENT), row)
         lively = np.count_nonzero(moved[recent] > same[recent])
-        holidays[row] = lively >= max(FEWEST_LIVELY, np.count_nonzero(flat[recent]))
+        holidays[row] = lively >= max(FEWEST_LIVELY, int(flat[recent].sum()))
     if traded_value is not None:
         for row in np.flatnonzero(_count(traded_value == 0) >= np.maximum(priced, 1)):
             if not traded_value[row, close[row] > 0].any():

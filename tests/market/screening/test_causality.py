@@ -1,5 +1,6 @@
 """A whole file, a growing one and a short one must agree."""
 
+import backtrader as bt
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +34,40 @@ def test_bars_that_come_one_by_one_give_the_whole_files_market(seed):
 
     assert len(whole.bars.findings) > 10 and len(whole.days) < len(close)
     assert_same(growing.market.bars, whole.bars)
+
+
+@pytest.mark.parametrize("spec", ["contrarian", "equal-weight"])
+def test_a_users_cerebro_trades_dirty_feeds_as_a_backtest_does(spec):
+    close, opens, values = spoiled(1)
+    cerebro = bt.Cerebro(stdstats=False)
+    cerebro.broker.setcash(1e6)
+    for name in close:
+        bars = pd.DataFrame({"open": opens[name], "close": close[name]}).dropna(subset="close")
+        cerebro.adddata(bt.feeds.PandasData(dataname=bars), name=name)
+    terms = {"cost_bps": 5, "borrow_bps": 0}
+    cerebro.addstrategy(ct.strategies.SignalStrategy, signal=spec, fields={"traded_value": values}, **terms)
+    cerebro.addanalyzer(ct.ResultAnalyzer)
+
+    theirs = cerebro.run()[0].analyzers[0].get_analysis()
+
+    ours = ct.backtest(spec, market_of(close, opens, values), jobs=1, **terms)
+    assert ours.market.bars.screening.splits
+    pd.testing.assert_frame_equal(theirs.weights, ours.weights)
+    pd.testing.assert_series_equal(theirs.equity, ours.equity, rtol=1e-8)
+
+
+def test_a_paper_account_trades_each_evenings_dirty_file_as_a_backtest_does(tmp_path):
+    tables = spoiled(5)
+    whole = market_of(*tables, calendar="weekdays")
+    split = whole.days.searchsorted(whole.bars.screening.splits[0].end)
+    dates = whole.dates[split - 8 : split + 5]
+    result = ct.backtest("contrarian", whole, start=dates[0], end=dates[-1], jobs=1)
+    account = ct.PaperAccount(tmp_path / "account.db")
+
+    for date in dates:
+        evening = market_of(*(table[:date].tail(MEMORY) for table in tables), calendar="weekdays")
+        account.run("contrarian", evening, as_of=date)
+        assert account.status()["equity"] == pytest.approx(result.equity[date], rel=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(3))
