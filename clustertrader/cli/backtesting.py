@@ -9,17 +9,15 @@ import click
 from clustertrader.cli import options
 
 if TYPE_CHECKING:
-    from clustertrader.reports.display import Displayed
+    from clustertrader.reports.page import Page
 
 RUN_FILES = ("returns.csv", "run.toml")
 benchmark_option = options.setting_options("benchmark")
 
 
-def _show(found: "Displayed", out: Path, report: bool) -> None:
-    """What a notebook would display."""
+def _show(page: "Page", out: Path, report: bool) -> None:
     from clustertrader.cli.console import say, say_where, show_notes, show_table
 
-    page = found.overview()
     say(page.title, bold=True)
     say(page.subtitle)
     for table in page.tables:
@@ -36,6 +34,7 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     """Run one strategy beside the equal-weight benchmark."""
     from clustertrader.cli.inputs import Inputs
     from clustertrader.parallel import all_cores
+    from clustertrader.reports.findings import describe_capacity
     from clustertrader.reports.tearsheet import sheet_worker
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.run import Run
@@ -46,7 +45,9 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     with sheet_worker() if report and (run.settings.jobs or all_cores()) > 1 else nullcontext():
         result = runner.backtest(spec, inputs.market_for(out, report, RUN_FILES), **inputs.settings)
         result.save(out, report=report)
-    _show(result, out, report)
+    overview = result.overview()
+    overview.findings += describe_capacity(result)
+    _show(overview, out, report)
 
 
 @click.command()
@@ -106,7 +107,7 @@ def compare(
     study = inputs.study(controls=controls, seeds=seeds)
     comparison = runner.compare(strategies, inputs.market_for(out, report, RUN_FILES), **study, **inputs.settings)
     comparison.save(out, report=report)
-    _show(comparison, out, report)
+    _show(comparison.overview(), out, report)
 
 
 @click.command()
@@ -127,7 +128,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
         "In this made-up market we planted an edge: a stock that strays from its cluster comes back. cluster-neutral "
         "trades on that, and should beat its controls. Nothing was planted for dynmsa-bottom, which should not.\n"
     )
-    _show(comparison, out, report)
+    _show(comparison.overview(), out, report)
 
 
 @click.command()
@@ -150,7 +151,7 @@ def sweep(
     market = inputs.market_for(out, report, RUN_FILES)
     found = runner.sweep(inputs.strategy(spec), market, **study, out=out, scheduler=scheduler, **inputs.settings)
     found.save(out, report=report)
-    _show(found, out, report)
+    _show(found.overview(), out, report)
 
 
 COMMANDS = [demo, backtest, compare, sweep, weights]

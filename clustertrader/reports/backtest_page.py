@@ -4,7 +4,7 @@ import pandas as pd
 
 from clustertrader.reports import charts
 from clustertrader.reports.cost_sections import add_costs
-from clustertrader.reports.findings import describe_result
+from clustertrader.reports.findings import describe_capacity, describe_result
 from clustertrader.reports.forecast_sections import add_forecast_quality, add_risk
 from clustertrader.reports.holdings_sections import add_attribution, add_explanations, add_exposures, add_holdings
 from clustertrader.reports.page import Page
@@ -28,6 +28,7 @@ def backtest_overview(result: RunResult) -> Page:
 
 def backtest_page(result: RunResult) -> Page:
     page = _opening(result)
+    page.findings += describe_capacity(result)
     page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
     add_growth(page, labelled_returns(result))
     add_figures(page, result, "Figures")

@@ -10,6 +10,11 @@ def describe_result(result: RunResult) -> list[str]:
     return [_returns(result), _costs(result), *_factors(result)]
 
 
+def describe_capacity(result: RunResult) -> list[str]:
+    """It takes several more runs, so a notebook's summary goes without."""
+    return [] if result.capacity_limits is None else [result.capacity_limits.sentence]
+
+
 def _returns(result: RunResult) -> str:
     net, benchmark = result.figures["net"], result.figures["benchmark"]
     outcome = f"made {net['cagr']:.1%}" if net["cagr"] >= 0 else f"lost money: {net['cagr']:.1%}"

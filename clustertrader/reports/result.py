@@ -47,7 +47,8 @@ class Result(RunResult, Displayed):
             indexed |= {"rank_ic": quality.rank_ic, "ic_by_horizon": quality.by_horizon}
             indexed["quantile_returns"] = quality.by_quantile
         tables = {name: table.reset_index() for name, table in indexed.items() if table is not None}
-        return tables | {"suspect_prices": self.suspect_prices}
+        tables["suspect_prices"] = self.suspect_prices
+        return tables if self.capacity is None else tables | {"capacity": self.capacity}
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `backtest` command writes."""

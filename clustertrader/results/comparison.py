@@ -63,6 +63,8 @@ class Entry:
             sentences.append(
                 f"Over {len(ratios)} seeds its net Sharpe runs from {min(ratios):.2f} to {max(ratios):.2f}."
             )
+        if result.capacity_limits is not None:
+            sentences.append(result.capacity_limits.sentence)
         return " ".join(sentences)
 
     def _describe_rival(self, name: str) -> str:

@@ -58,7 +58,7 @@ def test_the_search_gives_what_explain_does(report, result):
 
 
 def test_holdings_sort_as_numbers_and_filter(report, result):
-    table = report.locator(".table").last
+    table = report.locator(".table", has_text="Shares")
     table.get_by_text("Shares", exact=True).click()
     tickers = table.locator("tbody tr:visible td:first-child")
     assert tickers.all_inner_texts() == result.holdings.sort_values("shares", ascending=False).index.tolist()
