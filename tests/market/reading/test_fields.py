@@ -144,3 +144,8 @@ def test_wrong_fields(source, name, cause):
     with pytest.raises(ct.InputError) as caught:
         read_field(source, name, ReadOptions())
     assert cause in str(caught.value)
+
+
+def test_a_volume_given_apart_meets_the_plain_close():
+    market = ct.Market(pd.concat(BARS | {"Volume": VOLUME}, axis=1), fields={"volume": 2 * VOLUME})
+    np.testing.assert_allclose(market.bars.fields["traded_value"], 2 * VOLUME * 1.25 * CLOSE)
