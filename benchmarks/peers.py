@@ -60,8 +60,11 @@ def scores(name, dates):
         future = Window(market, rows[rows.searchsorted(pair[1]) + HORIZON], YEAR).returns_of(now.columns, now.day)
         for row, ways in rivals(name, market, len(now.columns)).items():
             found.setdefault(row, []).append([score(label, before, now, future) for label in ways])
-    best = {row: max(np.mean(values, axis=0).tolist()) for row, values in found.items()}
-    return {row: "{:.3f} / {:.2f} / {:.0f}".format(*figures) for row, figures in best.items()}
+    # Dates by figures, for the way with the best mean next correlation.
+    best = {row: max(np.swapaxes(values, 0, 1), key=lambda way: way[:, 0].mean()) for row, values in found.items()}
+    runner_up = np.max([figures[:, 0] for row, figures in best.items() if not row.startswith("peers")], axis=0)
+    table = {row: "{:.3f} / {:.2f} / {:.0f}".format(*figures.mean(axis=0)) for row, figures in best.items()}
+    return table | {"dates on which peers is first": f"{(best['peers'][:, 0] > runner_up).sum()} of {len(runner_up)}"}
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
     python benchmarks/risk.py estimators [MONTHS]
     python benchmarks/risk.py strategies
 
-`estimators` uses every month unless MONTHS, evenly spaced, are asked for. It and `strategies` take minutes.
+`estimators` uses up to MONTHS months a panel, evenly spaced; 60 by default. It and `strategies` take minutes.
 """
 
 import sys
@@ -24,12 +24,11 @@ YEAR, TWO_YEARS = ct.Lookback(days=252), ct.Lookback(days=504)
 
 
 def rival_estimators():
-    """skfolio's estimators that need no other data. Its graphical lasso takes minutes a date, and is left out."""
+    """skfolio's strongest. Its OAS, exponential and geodesic estimators did worse in a trial on four months a panel."""
     from skfolio import moments
 
     return {
         "Ledoit-Wolf": moments.LedoitWolf(nearest=False),
-        "OAS": moments.OAS(nearest=False),
         "ShrunkCovariance": moments.ShrunkCovariance(nearest=False),
         "GerberCovariance": moments.GerberCovariance(),
         "DenoiseCovariance": moments.DenoiseCovariance(),
@@ -54,10 +53,11 @@ def least_variance_returns(market, months):
     return pd.DataFrame(returns)
 
 
-def estimators(months=1000):
+def estimators(months=60):
     warnings.simplefilter("ignore")  # skfolio says so each time that it repairs a matrix
     table = pd.DataFrame({name: least_variance_returns(panel(name), int(months)).std() for name in PANELS})
     table *= 100 * 252**0.5
+    table.loc["skfolio's best on each panel"] = table.loc[list(rival_estimators())].min()
     table["ours is lower by, %"] = 100 * (1 - table.loc["Ours"] / table).mean(axis=1)
     print(f"Realised volatility of the unconstrained minimum-variance book, %\n{table.round(2).to_string()}")
 
@@ -70,26 +70,22 @@ def strategies():
     for name in PANELS:
         market = panel(name)
         ours = ct.backtest("min-variance", market)
-        start = ours.weights.index[0]
-
-        def run(spec, market=market, start=start, **settings):
-            return ct.backtest(spec, market, start=start, **settings)
-
-        steady = [run("statarb-steady", beta_neutral=hedged).figures["net"]["beta"] for hedged in (False, True)]
-        targeted = {spec: run(spec, target_volatility=0.1) for spec in ("equal-weight", "statarb-steady")}
+        net, equal = ours.figures["net"], ours.figures["benchmark"]
         table[name] = {
-            "from": f"{start:%Y-%m}",
-            "equal weight": described(ours.figures["benchmark"]),
-            "min-variance": described(ours.figures["net"]),
-            "the same without clusters": described(run("min-variance:engine=single").figures["net"]),
-            "less volatility": f"{1 - ours.figures['net']['volatility'] / ours.figures['benchmark']['volatility']:.0%}",
-            "realised over forecast: min-variance": f"{ours.risk_forecast.figures['ratio']:.2f}",
-            **{
-                f"{spec} at a 10% target": f"{each.figures['net']['volatility']:.1%}" for spec, each in targeted.items()
-            },
-            "statarb-steady's beta, and hedged": "{:.2f}, {:.2f}".format(*steady),
+            "from": f"{ours.weights.index[0]:%Y-%m}",
+            "equal weight": described(equal),
+            "min-variance": described(net),
+            "the same without clusters": described(ct.backtest("min-variance:engine=single", market).figures["net"]),
+            "less volatility than equal weight": f"{1 - net['volatility'] / equal['volatility']:.0%}",
+            "realised over forecast volatility": f"{ours.risk_forecast.figures['ratio']:.2f}",
+            "equal weight at a target of 10%": "{volatility:.1%}".format(
+                **ct.backtest("equal-weight", market, target_volatility=0.1).figures["net"]
+            ),
         }
     print(f"Annual net return / volatility / net Sharpe ratio\n{pd.DataFrame(table).to_string()}")
+    for settings in ({}, {"beta_neutral": True}, {"beta_neutral": True, "target_volatility": 0.05}):
+        net = ct.backtest("statarb-steady", market, start=ours.weights.index[0], **settings).figures["net"]
+        print(f"statarb-steady on {name} with {settings}: {described(net)}, beta {net['beta']:.2f}")
 
 
 def speed():
