@@ -27,4 +27,5 @@ class BetaNeutral:
         hedge = eligible & (holdings.shortable[columns] | (beta < 0))
         if betas[hedge].sum() > 0:
             targets[columns[hedge]] -= beta / betas[hedge].sum()
-        return targets
+        # Equal weight hedges away to rounding errors, which a later step must not scale up into a book.
+        return np.where(np.abs(targets) > 1e-12, targets, 0)

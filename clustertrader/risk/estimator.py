@@ -53,11 +53,13 @@ class ClusterCovariance(EmpiricalCovariance):
         self.components = components
 
     def fit(self, X: ArrayLike, y: None = None, sectors: pd.Series | None = None) -> Self:
-        """Fit on the last 504 rows of `X`: daily returns, oldest first, days by stocks, NaN where missing.
+        """Fit on the last 504 rows of `X`: daily returns, days by stocks, NaN where missing.
 
-        `sectors` goes to the engine, for those that use it.
+        Rows without dates must run oldest first. `sectors` goes to the engine, for those that use it.
         """
         components = checked("components", self.components, Count)
+        if isinstance(X, pd.DataFrame) and isinstance(X.index, pd.DatetimeIndex):
+            X = X.sort_index()
         returns = checked_returns(X)[-FIT_DAYS:]
         validate_data(self, X, skip_check_array=True)
         with one_thread():

@@ -67,3 +67,7 @@ def test_the_hedge_sells_only_what_can_be_sold_short(market):
 def test_a_percentage_is_refused(market):
     with pytest.raises(ct.InputError, match="target_volatility"):
         run("equal-weight", market, target_volatility=10)
+
+
+def test_equal_weight_hedges_to_nothing(market):
+    assert not run("equal-weight", market, beta_neutral=True, target_volatility=0.1).weights.any(axis=None)

@@ -70,3 +70,8 @@ def test_pyportfolioopt_optimises_with_it(returns):
 def test_scikit_learn_loads_only_with_the_estimator():
     code = "import sys, clustertrader as ct; ct.risk.RiskFit; sys.exit('sklearn.covariance' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_dated_rows_may_run_newest_first(returns):
+    forward, backward = (ct.risk.ClusterCovariance().fit(rows).covariance_ for rows in (returns, returns[::-1]))
+    np.testing.assert_allclose(backward, forward)
