@@ -69,7 +69,7 @@ def strategies():
     table = {}
     for name in PANELS:
         market = panel(name)
-        ours = ct.backtest("min-variance", market)
+        ours, neutral = ct.backtest("min-variance", market), ct.backtest("cluster-neutral", market)
         net, equal = ours.figures["net"], ours.figures["benchmark"]
         table[name] = {
             "from": f"{ours.weights.index[0]:%Y-%m}",
@@ -77,7 +77,8 @@ def strategies():
             "min-variance": described(net),
             "the same without clusters": described(ct.backtest("min-variance:engine=single", market).figures["net"]),
             "less volatility than equal weight": f"{1 - net['volatility'] / equal['volatility']:.0%}",
-            "realised over forecast volatility": f"{ours.risk_forecast.figures['ratio']:.2f}",
+            "realised over forecast: min-variance": f"{ours.risk_forecast.figures['ratio']:.2f}",
+            "realised over forecast: cluster-neutral": f"{neutral.risk_forecast.figures['ratio']:.2f}",
             "equal weight at a target of 10%": "{volatility:.1%}".format(
                 **ct.backtest("equal-weight", market, target_volatility=0.1).figures["net"]
             ),

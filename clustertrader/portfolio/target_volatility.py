@@ -21,9 +21,8 @@ class TargetVolatility:
         self.target, self.max_gross = target, max_gross or MOST_GROSS
 
     def apply(self, targets: np.ndarray, window: Window, holdings: Holdings) -> np.ndarray:
-        held = np.flatnonzero(targets)
-        if not len(held):
+        if not targets.any():
             return targets
-        volatility = np.sqrt(window.sessions.per_year * self.model.forecast(window, held).variance(targets[held]))
+        volatility = np.sqrt(window.sessions.per_year * self.model.book_variance(window, targets))
         used = max(np.abs(targets).sum() / self.max_gross, targets.sum())
         return targets * min(self.target / volatility, max(1 / used, 1))

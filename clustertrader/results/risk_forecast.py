@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from clustertrader.execution.journal import Session
 from clustertrader.market import Lookback, Window
 from clustertrader.market.data import MarketData
 from clustertrader.market.window import Fits
@@ -43,7 +42,8 @@ class RiskForecast:
                 due = 0
             elif number >= due and model.history.rows(market, row) is not None:
                 due = number + EVERY
-                forecasts[number:due] = _variance(session, Window(market, row, Lookback(), fits=fits), model)
+                weights = session.shares * session.marks / session.equity
+                forecasts[number:due] = model.book_variance(Window(market, row, Lookback(), fits=fits), weights)
         table = pd.DataFrame({"forecast": forecasts, "realised": statement.daily["gross"] ** 2})
         return cls(table.dropna() * market.sessions.per_year)
 
@@ -57,8 +57,3 @@ class RiskForecast:
         """The whole run's `forecast` and `realised` volatility, and their `ratio`: above 1, risk was understated."""
         forecast, realised = self.variances.mean() ** 0.5
         return {"forecast": forecast, "realised": realised, "ratio": realised / forecast}
-
-
-def _variance(session: Session, window: Window, model: RiskModel) -> float:
-    held = np.flatnonzero(session.shares)
-    return model.forecast(window, held).variance(session.shares[held] * session.marks[held] / session.equity)

@@ -15,7 +15,7 @@ from clustertrader.market import Lookback, Window
 from clustertrader.parallel import one_thread
 from clustertrader.risk.factor_risk import FactorRisk
 from clustertrader.risk.model import FIT_DAYS, RiskFit
-from clustertrader.risk.volatility import YEAR
+from clustertrader.risk.volatility import YEAR, daily_volatility
 
 MONTH = 31  # the most sessions by which a fit can precede a decision
 UNIVERSE = Lookback(days=YEAR - MONTH)
@@ -83,6 +83,21 @@ class RiskModel:
             )
             taken.labels[:, outside], taken.loadings[:, outside] = UNCLUSTERED, 0
         return taken
+
+    def book_variance(self, window: Window, weights: np.ndarray) -> float:
+        """The next session's variance of a book with `weights` along `window.all_tickers`.
+
+        It is the model's figure or, if more, what the last year's returns of these same weights forecast. A signal
+        bets on themes that no factor holds, and an optimiser seeks them out, so the model alone says too little.
+        """
+        held = np.flatnonzero(weights)
+        if not len(held):
+            return 0.0
+        past = (
+            np.nan_to_num(window.returns_of(held, int(window.spanning(Lookback(up_to=YEAR)).days[0]))) @ weights[held]
+        )
+        own = daily_volatility(past[:, None])[0] ** 2
+        return max(self.forecast(window, held).variance(weights[held]), float(own))
 
     def labels(self, window: Window) -> np.ndarray:
         """The engine's clusters along `window.tickers`, with -1 for a stock in none."""

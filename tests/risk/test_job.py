@@ -74,3 +74,15 @@ def test_a_sweep_fits_each_month_once(market, monkeypatch):
     )
     ct.sweep("min-variance", market, {"cap": [0.05, 0.1], "target_volatility": [0.05, 0.1]}, start="2022", jobs=1)
     assert len(days) == len(set(days)) == 5
+
+
+def test_a_book_is_charged_for_a_theme_that_the_model_misses(market):
+    """The theme is one month old, so the month-end fit has not seen it."""
+    returns, sides = market.close.pct_change().fillna(0), (-1.0) ** np.arange(40)
+    returns.loc["2022-04"] += 0.01 * np.outer((-1) ** np.arange(21), sides)
+    window, model = ct.Market(100 * (1 + returns).cumprod()).window("2022-04-28", FIVE_DAYS), RiskModel()
+    squares, decay = (returns[:"2022-04-28"][-252:] @ sides) ** 2, 0.5 ** (np.arange(252)[::-1] / 42)
+    assert model.book_variance(window, sides) == pytest.approx(
+        (squares.mean() + np.average(squares, weights=decay)) / 2
+    )
+    assert model.book_variance(window, sides) > 2 * model.forecast(window).variance(sides)
