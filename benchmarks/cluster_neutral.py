@@ -1,4 +1,4 @@
-"""The tables on cluster-neutral in docs/results.md. All of them take about five minutes.
+"""The tables on cluster-neutral in docs/results.md. All of them take about ten minutes.
 
 Arguments choose among the parts: flat, statarb, clusters, local, survivors, shorts.
 """
@@ -8,18 +8,15 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import panels
 from common import DATA, real_market
+from panels import PANELS, TOP
 
 import clustertrader as ct
 
+panel = cache(panels.panel)
+
 FLAT = {"impact": 0, "max_participation": None}
-PANELS = {
-    "sp500": {"membership": DATA / "sp500/membership.csv"},
-    "delisted": {},
-    "nikkei225": {},
-    "us-wide": {"top": 1000},
-    "india": {"top": 400},
-}
 LOCAL = {
     "sp500": {"cash": 1e7, "cost_bps": 3},
     "delisted": {"cash": 1e7, "cost_bps": 3},
@@ -28,16 +25,6 @@ LOCAL = {
     "india": {"cash": 1e8, "cost_bps": 18, "borrow_bps": 500},
 }
 """Assumed half spreads, commissions and taxes, and lending fees. Impact is the default, where traded value is known."""
-
-
-def traded_value(name):
-    file = DATA / name / "traded_value.parquet"
-    return {"traded_value": file} if file.exists() else {}
-
-
-@cache
-def panel(name):
-    return real_market(name, fields=traded_value(name), **PANELS[name])
 
 
 @cache
@@ -95,20 +82,20 @@ def local():
     results = {name: ct.backtest("cluster-neutral", panel(name), jobs=1, **LOCAL[name]) for name in PANELS}
     table("With impact and local costs", results.items())
     for name, result in results.items():
-        if traded_value(name):
-            print(f"\nCapacity on {name}\n{result.capacity.round(3).to_string()}", flush=True)
+        if result.capacity is not None:
+            print(
+                f"\nCapacity on {name}\n{result.capacity.round(3).to_string()}\n{result.capacity_limits.sentence}",
+                flush=True,
+            )
 
 
 def survivors():
-    close = panel("delisted").close
-    alive = close.columns[close.iloc[-5:].notna().any()]
+    whole = panel("delisted")
+    alive = whole.tickers[whole.close.iloc[-5:].notna().any()]
+    traded = {"traded_value": whole.field("traded_value")[alive]}
     markets = {
-        "sp500 without membership": real_market("sp500", fields=traded_value("sp500")),
-        "delisted, survivors only": ct.Market(
-            close[alive],
-            panel("delisted").open[alive],
-            fields={"traded_value": panel("delisted").field("traded_value")[alive]},
-        ),
+        "sp500 without membership": real_market("sp500", fields={"traded_value": DATA / "sp500/traded_value.parquet"}),
+        "delisted, survivors only": ct.Market(whole.close[alive], whole.open[alive], fields=traded),
     }
     runs = ((name, ct.backtest("cluster-neutral", market, jobs=1, **FLAT)) for name, market in markets.items())
     table("On survivors' lists, at a flat 5 bp", runs)
@@ -116,9 +103,10 @@ def survivors():
 
 def shorts():
     def only_the_most_traded(name, count):
-        liquid = panel(name).field("traded_value").rolling(63, min_periods=1).mean().rank(axis=1, ascending=False)
-        borrow = (liquid * 0 + 50).where(liquid <= count, np.inf)
-        market = real_market(name, fields=traded_value(name) | {"borrow_bps": borrow}, **PANELS[name])
+        traded = pd.read_parquet(DATA / name / "traded_value.parquet")
+        ranks = traded.rolling(63, min_periods=1).mean().rank(axis=1, ascending=False)
+        fields = {"traded_value": traded, "borrow_bps": (ranks * 0 + 50).where(ranks <= count, np.inf)}
+        market = real_market(name, fields=fields, top=TOP[name])
         return f"{name}, {count} shortable", ct.backtest("cluster-neutral", market, jobs=1, **FLAT)
 
     runs = (only_the_most_traded(*each) for each in [("us-wide", 500), ("india", 150)])

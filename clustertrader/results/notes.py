@@ -36,6 +36,8 @@ def engines_of(decider: Decider | None) -> list[object]:
 def market_notes(market: Market, engines: Iterable[object] = (), fill: str = "") -> list[str]:
     """What the data, and the use that `engines` and fills make of it, leave in doubt."""
     notes = [*provenance_notes(market.synthetic, market.sessions_per_year), *_session_notes(market)]
+    if (market.recipe or {}).get("edge"):
+        notes.append("An edge was planted in this market: a stock that strays from its peers comes back.")
     from_sectors = [engine for engine in engines if isinstance(engine, DynMSA | Sectors)]
     if market.sectors is None and any(isinstance(engine, DynMSA) for engine in from_sectors):
         notes.append("There is no sector table, so DynMSA started from pca-ward groups.")

@@ -10,7 +10,7 @@ from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Window
 from clustertrader.parameters import Positive, checked
 from clustertrader.signals.catalog import BUILT_IN, make_signal
-from clustertrader.signals.signal import Signal
+from clustertrader.signals.signal import Signal, Weights
 
 
 @dataclass
@@ -46,6 +46,9 @@ class Combine(Signal):
 
     def parts(self) -> list[tuple[Signal, float]]:
         return list(self.members)
+
+    def weights(self, window: Window) -> Weights:
+        raise InputError("A Combine has no weights for one window alone: run it, or make it a member of another.")
 
     @property
     def lookback(self) -> Lookback:

@@ -65,7 +65,9 @@ class Optimiser:
             optimise(problem._replace(constraints=limits._replace(turnover=np.inf, max_trade=np.inf)))
         too_small = self._too_small(problem, solution.weights, columns, holdings)
         if too_small.any():
-            limits = limits._replace(max_trade=np.where(too_small, 0, limits.max_trade))
+            idle = too_small | (solution.weights == problem.holdings)
+            idle &= (limits.lower <= problem.holdings) & (problem.holdings <= limits.upper)
+            limits = limits._replace(max_trade=np.where(idle, 0, limits.max_trade))
             fewer_trades = optimise(problem._replace(constraints=limits), strict=False)
             solution = solution if fewer_trades.missed else fewer_trades
         self.missed += solution.missed

@@ -120,7 +120,10 @@ def test_very_short_and_empty_runs_still_get_their_pages(days, weight, tmp_path)
 
 
 def test_demo_is_labelled_synthetic_and_can_be_repeated(cli):
-    assert "synthetic market" in cli("demo")
+    printed = " ".join(cli("demo").split())
+    assert "synthetic market" in printed and "An edge was planted" in printed
+    planted, none = printed.split("cluster-neutral makes money after costs")[1].split("dynmsa-bottom", 1)
+    assert planted.count("is better than") == 2 and "is better than" not in none
     pages = sorted(Path("demo-results").glob("*.html"))
     assert [page.name for page in pages] == ["report.html", "tearsheet-2.html", "tearsheet.html"]
     assert all("(synthetic market)" in page.read_text("utf-8") for page in pages)

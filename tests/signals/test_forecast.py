@@ -208,3 +208,34 @@ def test_controls_replace_the_risk_models_clusters(plain):
         assert not np.allclose(entry.controls["single"].returns, entry.result.returns["net"])
     without = run(Reversal(engine="none"), market, end=market.dates[FIRST + 10])
     np.testing.assert_allclose(comparison.entries[0].controls["single"].returns, without.returns["net"], atol=1e-12)
+
+
+def test_without_the_planted_edge_the_demos_verdict_claims_none():
+    entry = ct.compare("cluster-neutral", ct.synthetic_market(years=2.5, peers=0.02, edge=0), jobs=1).entries[0]
+    assert "better than" not in entry.verdict and entry.verdict.count("not distinguishable") == 2
+
+
+def test_a_commission_scheme_is_among_the_optimisers_costs():
+    def trade(commission, **costs):
+        cerebro = bt.Cerebro(stdstats=False)
+        ct.add_feeds(cerebro, ct.synthetic_market(20, 1.05))
+        cerebro.broker.setcommission(commission=commission)
+        cerebro.addstrategy(ct.strategies.ClusterNeutral, cap=1, **costs)
+        return cerebro.run()[0].decider.log.weights
+
+    np.testing.assert_allclose(trade(0.001), trade(0, cost_bps=10), atol=1e-5)
+
+
+def test_a_minimum_fee_stops_the_smallest_trades(plain):
+    free, charged = (run(Reversal(), plain, cash=1e5, min_fee=fee, max_fee=1).trades for fee in (0, 0.5))
+    tiny_free, tiny_charged = (((trades["shares"] * trades["price"]).abs() < 100).sum() for trades in (free, charged))
+    assert tiny_charged < tiny_free / 3
+
+
+def test_it_keeps_to_what_can_be_borrowed_and_filled(market):
+    borrow = market.close * 0 + np.where(np.arange(40) % 2, np.inf, 50)
+    fields = {"borrow_bps": borrow, "traded_value": market.field("traded_value")}
+    result = run(Reversal(), ct.Market(market.close.ffill(), fields=fields, calendar="weekdays"), cash=1e7, impact=0)
+    odd, first = result.weights.iloc[:, 5::2], result.weights.iloc[0].abs() * 1e7
+    assert odd.min().min() == 0 < odd.max().max()
+    assert (first / fields["traded_value"].iloc[FIRST]).max() == pytest.approx(0.1)
