@@ -3,7 +3,7 @@
 import pandas as pd
 
 from clustertrader.reports import charts
-from clustertrader.reports.cost_sections import add_costs
+from clustertrader.reports.cost_sections import add_capacity, add_costs
 from clustertrader.reports.findings import describe_capacity, describe_result
 from clustertrader.reports.forecast_sections import add_forecast_quality, add_risk
 from clustertrader.reports.holdings_sections import add_attribution, add_explanations, add_exposures, add_holdings
@@ -26,13 +26,15 @@ def backtest_overview(result: RunResult) -> Page:
     return page
 
 
-def backtest_page(result: RunResult) -> Page:
+def backtest_page(result: RunResult, *, capacity: bool = True) -> Page:
     page = _opening(result)
-    page.findings += describe_capacity(result)
     page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
     add_growth(page, labelled_returns(result))
     add_figures(page, result, "Figures")
     add_costs(page, result)
+    if capacity:
+        page.findings += describe_capacity(result)
+        add_capacity(page, result)
     if result.forecast_quality is not None:
         add_forecast_quality(page, result.forecast_quality)
     if result.uses_risk_model:  # the forecasts take as long as a quick backtest

@@ -6,7 +6,7 @@ from os import PathLike
 from clustertrader.parallel import Workers, all_cores
 from clustertrader.reports import charts
 from clustertrader.reports.backtest_page import add_figures, add_growth
-from clustertrader.reports.cost_sections import add_costs
+from clustertrader.reports.cost_sections import add_capacity, add_costs
 from clustertrader.reports.display import Displayed
 from clustertrader.reports.holdings_sections import add_exposures
 from clustertrader.reports.outputs import output_folder
@@ -91,5 +91,6 @@ def comparison_page(comparison: ComparisonResult) -> Page:
     for result in results:
         add_figures(page, result, f"{result.name}: figures")
         add_costs(page, result, prefix=f"{result.name}: ")
+        add_capacity(page, result, prefix=f"{result.name}: ")
         add_exposures(page, result, prefix=f"{result.name}: ")
     return page

@@ -1,12 +1,18 @@
 """The parts of a backtest's page that say what trading cost, and how much money it can take."""
 
+import numpy as np
 import pandas as pd
 
 from clustertrader.reports import charts
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import NET, formatted
-from clustertrader.results.capacity import Capacity
+from clustertrader.results.capacity import MULTIPLES, amount
 from clustertrader.results.result import RunResult
+
+CAPACITY_CHARTS = {
+    "Capacity: net return": ("net_return", "Return, a year", "%"),
+    "Capacity: net Sharpe": ("net_sharpe", "Sharpe ratio", ""),
+}
 
 
 def add_costs(page: Page, result: RunResult, prefix: str = "") -> None:
@@ -22,22 +28,23 @@ def add_costs(page: Page, result: RunResult, prefix: str = "") -> None:
     }
     page.section(f"{prefix}Costs", "What was paid is in the currency of the prices.")
     page.table(pd.DataFrame(table), sortable=False, total=True)
-    if result.capacity_limits is not None:
-        _add_capacity(page, result.capacity_limits, prefix)
 
 
-def _add_capacity(page: Page, capacity: Capacity, prefix: str) -> None:
+def capacity_chart(result: RunResult, title: str) -> charts.Chart:
+    """`title` is one of `CAPACITY_CHARTS`."""
+    assert result.capacity is not None
+    column, y_title, style = CAPACITY_CHARTS[title]
+    curve = result.capacity.set_index("cash")[column].to_frame(NET)
+    ticks = curve.index[0] * 10.0 ** np.arange(len(MULTIPLES))
+    x_axis = {"type": "log", "tickvals": ticks.tolist(), "ticktext": list(map(amount, ticks)), "hoverformat": ",.0f"}
+    return charts.lines(title, curve, "Starting capital (log scale)", y_title, style, xaxis=x_axis)
+
+
+def add_capacity(page: Page, result: RunResult, prefix: str = "") -> None:
+    if (capacity := result.capacity_limits) is None:
+        return
     page.section(f"{prefix}Capacity", f"{capacity.sentence} Each dot is the same strategy, run with that capital.")
-    table = capacity.table.set_index("cash")
-    x_title = "Starting capital (log scale)"
-    x_axis = {"type": "log", "dtick": 1, "exponentformat": "B", "hoverformat": ",.0f"}
-    shown = [("net_return", "net return", "Return, a year", "%"), ("net_sharpe", "net Sharpe", "Sharpe ratio", "")]
-    page.charts(
-        *(
-            charts.lines(f"{prefix}Capacity: {name}", table[key].to_frame(NET), x_title, y_title, style, xaxis=x_axis)
-            for key, name, y_title, style in shown
-        )
-    )
+    page.charts(*(capacity_chart(result, title)._replace(title=prefix + title) for title in CAPACITY_CHARTS))
     if len(binding := capacity.binding):
         page.text(
             "The stocks that bind: their share of the trading costs, and of what the participation limit delayed."

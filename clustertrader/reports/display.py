@@ -27,17 +27,21 @@ class Displayed(ABC):
     def _repr_html_(self) -> str:
         return self.overview()._repr_html_()
 
+    def quick_page(self) -> Page:
+        """The page without what is slow to work out, so that `plot` need not wait for it."""
+        return self.page()
+
     def extra_charts(self) -> dict[str, Callable[[], Chart]]:
-        """By title, charts that `plot` offers although they are too slow for the page."""
+        """By title, the slow charts, which `plot` draws only when asked for."""
         return {}
 
     @cached_property
     def _page_charts(self) -> dict[str, Chart]:
-        return {chart.title: chart for chart in self.page().all_charts}
+        return {chart.title: chart for chart in self.quick_page().all_charts}
 
     @property
     def chart_names(self) -> list[str]:
-        """What `plot` can draw: the titles of the charts on the page, in order, and then any others."""
+        """What `plot` can draw: the titles of the charts on the page, with the slow ones last."""
         return [*(self._page_charts | self.extra_charts())]
 
     def plot(self, name: str | None = None) -> "Figure":

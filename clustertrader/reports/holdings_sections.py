@@ -1,5 +1,7 @@
 """The parts of a backtest's page that say what it held, why, and what made the money."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from clustertrader.market.calendar import month_of, to_dates
 from clustertrader.reports import charts
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import formatted
-from clustertrader.results.attribution import INTEREST, PARTS
+from clustertrader.results.attribution import INTEREST, PARTS, Grouping
 from clustertrader.results.result import RunResult
 
 SHOWN_CLUSTERS = 8
@@ -65,8 +67,8 @@ def add_attribution(page: Page, result: RunResult) -> None:
         f"In the currency of the prices, from a starting capital of {capital:,.0f}. Each table adds up to the "
         "account's gain. A stock's profit counts for the cluster that it was then held for.",
     )
-    known = {"side": True, "sector": result.market.sectors is not None, "cluster": result.labels is not None}
-    tables = {by: result.attribution(by) for by, present in (known | {"stock": True}).items() if present}
+    lacking = {"sector": result.market.sectors is None, "cluster": result.labels is None}
+    tables = {by: result.attribution(by) for by in get_args(Grouping) if not lacking.get(by)}
     tables = {by: table for by, table in tables.items() if len(table)}
     page.charts(*(_profit_chart(by, table, capital) for by, table in tables.items()))
     for by, table in tables.items():

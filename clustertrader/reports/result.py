@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 from clustertrader.files import output_file, write_parquet
 from clustertrader.reports.backtest_page import backtest_overview, backtest_page
 from clustertrader.reports.charts import Chart
+from clustertrader.reports.cost_sections import CAPACITY_CHARTS, capacity_chart
 from clustertrader.reports.display import Displayed
 from clustertrader.reports.forecast_sections import RISK_TITLE, risk_chart
 from clustertrader.reports.outputs import output_folder
@@ -28,8 +30,12 @@ class Result(RunResult, Displayed):
     def page(self) -> Page:
         return backtest_page(self)
 
+    def quick_page(self) -> Page:
+        return backtest_page(self, capacity=False)
+
     def extra_charts(self) -> dict[str, Callable[[], Chart]]:
-        return {RISK_TITLE: lambda: risk_chart(self.risk_forecast)}
+        slow: dict[str, Callable[[], Chart]] = {RISK_TITLE: lambda: risk_chart(self.risk_forecast)}
+        return slow | {title: partial(capacity_chart, self, title) for title in CAPACITY_CHARTS if self.has_capacity}
 
     def summary(self) -> Page:
         """The findings, the figures and the notes. It prints as text, and displays in a notebook."""

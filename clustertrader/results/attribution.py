@@ -1,5 +1,7 @@
 """What made the money. Every table adds up to the account's gain."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from clustertrader.errors import InputError
 from clustertrader.results.cluster_history import ClusterHistory
 from clustertrader.results.statement import Statement
 
+Grouping = Literal["side", "sector", "cluster", "stock"]
 INTEREST = "interest on cash"
 PARTS = ["gross", "fees", "borrow"]
 

@@ -1,7 +1,7 @@
 """The outcome of a run: the only input to reports."""
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from clustertrader.market.calendar import to_dates
 from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.results import metrics
-from clustertrader.results.attribution import attribution
+from clustertrader.results.attribution import Grouping, attribution
 from clustertrader.results.capacity import Capacity, Reruns
 from clustertrader.results.explanation import Explainer, Explanation
 from clustertrader.results.factor_exposures import factor_exposures
@@ -126,7 +126,7 @@ class RunResult(Performance):
         """
         return self.explainer.explain(ticker, date)
 
-    def attribution(self, by: Literal["side", "sector", "cluster", "stock"] = "side") -> pd.DataFrame:
+    def attribution(self, by: Grouping = "side") -> pd.DataFrame:
         """Profit in money, a row per group: `gross`, `fees`, `borrow` and `net`, which sums to the account's gain.
 
         Interest on cash, if any, has a row of its own.
@@ -167,9 +167,13 @@ class RunResult(Performance):
 
         None without traded value, or with both impact and the participation limit switched off.
         """
-        sized = self.settings["impact"] or self.settings["max_participation"]
+        return Capacity(self, self._reruns) if self._reruns and self.has_capacity else None
+
+    @property
+    def has_capacity(self) -> bool:
+        sized = self._reruns and (self.settings["impact"] or self.settings["max_participation"])
         known = sized and "traded_value" in self.market.fields and (self.market.field_values("traded_value") > 0).any()
-        return Capacity(self, self._reruns) if known and self._reruns else None
+        return bool(known)
 
     @property
     def capacity(self) -> pd.DataFrame | None:

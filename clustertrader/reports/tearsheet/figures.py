@@ -136,7 +136,7 @@ def _blank_warm_up(figure: "Figure", windows: tuple[int, int]) -> "Figure":
         betas = np.array(line.get_ydata(), float)
         betas[: window - 1] = np.nan
         line.set_ydata(betas)
-    mean.set_ydata([np.nanmean(short.get_ydata())] * 2)
+    mean.set_ydata([np.nanmean(np.asarray(short.get_ydata()))] * 2)
     return figure
 
 
