@@ -15,10 +15,8 @@ import clustertrader as ct
 from clustertrader.clustering import make_engine
 from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.dense_leiden import DENSE_EDGES
-from clustertrader.clustering.fitting import map_windows
 from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.quality import separation
-from clustertrader.parallel import Workers
 
 YEAR = ct.Lookback(months=12)
 
@@ -44,24 +42,18 @@ def dynmsa():
     whole = real_market("sp500")
     market = ct.Market(whole.close["2017-06-30":].dropna(axis=1).drop(columns="AMCR"), sectors=whole.sectors)
     rows = [row for row in range(len(market.days)) if market.ends_month(row) and YEAR.rows(market, row) is not None]
-    windows = [ct.Window(market, row, YEAR) for row in rows]
+    windows = [ct.Window(market, row, YEAR) for row in rows[::15]]  # the plain loop takes seconds a month
     cluster_job = ClusterJob(ct.clustering.DynMSA(), YEAR)
 
-    def label_rows(workers):
-        found = map_windows(partial(cluster_job, seeds=[0]), market, rows, YEAR, YEAR, workers)
-        return dict(zip(market.days[rows].tolist(), found, strict=True))
-
-    seconds, ours = timed(lambda: label_rows(Workers()))
-    one_core = timed(lambda: label_rows(Workers(1)))[0]
+    seconds, ours = timed(lambda: [cluster_job(window, [0])[0] for window in windows], 2)
     plain_seconds, plain = timed(lambda: [plain_month(window, 0) for window in windows])
 
-    title = f"DynMSA, {len(rows)} months x 20 thresholds x {len(market.tickers)} stocks"
-    show(title, {"ours": seconds, "ours, one core": one_core, "plain leidenalg": plain_seconds})
-    sample = windows[::6]
-    rivals = {"ours": [ours[w.day][0] for w in sample], "plain, another seed": [plain_month(w, 1) for w in sample]}
-    for name, partitions in (rivals | {"plain": plain[::6]}).items():
-        gaps = [separation(standardise(w.return_values), labels) for w, labels in zip(sample, partitions, strict=True)]
-        agreement = np.mean(list(map(adjusted_rand_score, partitions, plain[::6])))
+    title = f"DynMSA on one core, {len(windows)} months x 20 thresholds x {len(market.tickers)} stocks"
+    show(title, {"ours": seconds, "plain leidenalg": plain_seconds})
+    rivals = {"ours": ours, "plain, another seed": [plain_month(window, 1) for window in windows], "plain": plain}
+    for name, partitions in rivals.items():
+        gaps = [separation(standardise(w.return_values), labels) for w, labels in zip(windows, partitions, strict=True)]
+        agreement = np.mean(list(map(adjusted_rand_score, partitions, plain)))
         print(f"{name}: objective {np.mean(gaps):.4f}, ARI with plain {agreement:.3f}")
 
 
@@ -69,8 +61,8 @@ def dense_route(engine, residuals):
     """The route for dense graphs beside igraph alone: on a wide market, and forced onto real prices."""
     cluster_job = ClusterJob(make_engine(engine), YEAR, residuals)
     wide, real = ct.synthetic_market(2000, 3), real_market("sp500")
-    for market, dense_edges in ((wide, DENSE_EDGES), (real, 20_000)):
-        windows = [ct.Window(market, row, YEAR) for row in range(300, len(market.days), 100)]
+    for market, dense_edges, step in ((wide, DENSE_EDGES, 300), (real, 20_000, 500)):
+        windows = [ct.Window(market, row, YEAR) for row in range(300, len(market.days), step)]
 
         def labels(edges, seed, windows=windows):
             with patch(f"clustertrader.clustering.{engine}.DENSE_EDGES", edges):

@@ -28,7 +28,7 @@ class Precomputed(ClusterMixin, BaseEstimator):
     """Runs an engine on a matrix of stocks by stocks, through made-up returns that have those correlations.
 
     An engine that uses correlations alone gives the clusters of the real returns, but for a stock on a border.
-    `Peers` cannot discount wild days, which a matrix no longer shows.
+    `PCAWard` takes the matrix as that of log returns. `Peers` cannot discount wild days, which no matrix shows.
 
     Parameters
     ----------

@@ -15,15 +15,20 @@ def track_clusters(labels: np.ndarray) -> np.ndarray:
     label on the new date), the previous date's clusters first. So the larger part of a split keeps the number. A
     cluster without a match gets one never used before. A row depends on earlier rows alone.
 
-    Args:
-        labels: Whole numbers, dates by stocks, negative where a stock has no cluster.
+    Parameters
+    ----------
+    labels : ndarray of shape (dates, stocks)
+        Whole numbers, negative where a stock has no cluster.
 
-    Returns:
-        The same shape, numbered from 0 in order of appearance and then by falling size; -1 for no cluster.
+    Returns
+    -------
+    ndarray of shape (dates, stocks)
+        Numbered from 0 in order of appearance, and then by falling size; -1 for no cluster.
 
-    Example:
-        >>> track_clusters(np.array([[0, 0, 0, 1, 1], [1, 1, 0, 0, 0]])).tolist()
-        [[0, 0, 0, 1, 1], [0, 0, 1, 1, 1]]
+    Examples
+    --------
+    >>> track_clusters(np.array([[0, 0, 0, 1, 1], [1, 1, 0, 0, 0]])).tolist()
+    [[0, 0, 0, 1, 1], [0, 0, 1, 1, 1]]
     """
     tracker = ClusterTracker()
     return np.array([tracker.add(found) for found in labels], "int32").reshape(np.shape(labels))

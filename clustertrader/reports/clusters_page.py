@@ -12,6 +12,7 @@ from clustertrader.reports.tables import formatted
 from clustertrader.results.cluster_study import ClusterStudyResult
 
 SHOWN_COMPONENTS = 30
+SHOWN_CLUSTERS = 60
 
 
 def scores_table(study: ClusterStudyResult) -> pd.DataFrame:
@@ -125,10 +126,9 @@ def _add_clusters(page: Page, study: ClusterStudyResult) -> None:
     sizes.traces[0] |= {"marker": {"color": stock_maps.cluster_colours(table.index.to_series())}}
     page.charts(charts.chart("Silhouettes", [bars], "Stocks, by cluster", "Silhouette", bargap=0), sizes)
     if (confusion := study.confusion) is not None:
-        height = 260 + 14 * min(len(confusion), 60)
-        page.charts(
-            charts.heatmap("Clusters against sectors", confusion, "Sector", "Cluster", signed=False, height=height)
-        )
+        largest = confusion.loc[confusion.sum(axis=1).nlargest(SHOWN_CLUSTERS).index].sort_index()
+        title = "Clusters against sectors" + f": the {len(largest)} largest" * (len(largest) < len(confusion))
+        page.charts(charts.heatmap(title, largest, "Sector", "Cluster", signed=False, height=260 + 14 * len(largest)))
 
 
 def _add_cross_sector(page: Page, study: ClusterStudyResult) -> None:
@@ -143,7 +143,7 @@ def _add_cross_sector(page: Page, study: ClusterStudyResult) -> None:
         "the mates of all dates instead, so a few months of giant clusters can decide its figure.",
     )
     names = {"share_by_date": "share, by date", "cross_sector_share": "share, pooled (paper)", "name": "company"}
-    order = ["ticker", "name", "sector", *list(names)[:2], "usual_other_sector", "dates_with_other_sectors", "dates"]
+    order = ["ticker", *names, "sector", "usual_other_sector", "dates_with_other_sectors", "dates"]
     table = table[order].rename(columns=names)
     page.table(formatted(table.loc[:, table.ne("").any()], percent=names.values()))
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from clustertrader.clustering.naming import UNKNOWN_SECTOR
+
 
 def co_clustering(grid: np.ndarray, tickers: pd.Index) -> pd.DataFrame:
     """For each two stocks that were ever clustered, the share of their dates on which they were in one cluster."""
@@ -28,7 +30,11 @@ def pooled_cross_sector(shares: pd.DataFrame, sectors: pd.Series) -> pd.DataFram
 
 
 def cross_sector_by_date(grid: np.ndarray, sectors: pd.Series) -> pd.DataFrame:
-    """The share of a stock's mates that are from other sectors, each of its dates counting once; 0 when it is alone."""
+    """The share of a stock's mates that are from other sectors, each of its dates counting once; 0 when it is alone.
+
+    Stocks of unknown sector are left out: theirs may be the same.
+    """
+    grid = np.where(sectors == UNKNOWN_SECTOR, -1, grid)
     codes, names = pd.factorize(sectors, sort=True)
     own = np.eye(len(names))[codes]
     totals, mixed = np.zeros_like(own), np.zeros(len(own), int)

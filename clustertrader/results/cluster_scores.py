@@ -128,11 +128,13 @@ class Scoreboard:
     @property
     def findings(self) -> list[str]:
         if not self.scored_dates:
-            return [f"These clusters have no out-of-sample score: no date has {HORIZON} sessions of prices after it."]
+            shared = " that all share" * (len(self.series) > 1)
+            return [f"These clusters have no out-of-sample score: no date{shared} has {HORIZON} sessions after it."]
         means, leader = self.means.set_index("engine"), self.leader
 
         def scored(name: str) -> str:
-            return f"{means.at[name, 'next_correlation']:z.3f} with {means.at[name, 'clusters']:.0f} clusters"
+            count = round(means.at[name, "clusters"])
+            return f"{means.at[name, 'next_correlation']:z.3f} with {count} cluster{'s' * (count != 1)}"
 
         rivals = [f"sectors score {scored(SECTORS)}"] if SECTORS in means.index and leader != SECTORS else []
         rivals.append(f"random clusters of the same sizes score {means.at[self.chance, 'next_correlation']:z.3f}")

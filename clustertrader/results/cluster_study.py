@@ -172,7 +172,8 @@ class ClusterStudyResult:
             return []
         breaks = table.loc[table["regime_break"], "date"].dt.strftime("%Y-%m").tolist()
         earlier = f"{len(breaks) - LISTED_BREAKS} earlier ones, then " * (len(breaks) > LISTED_BREAKS)
+        listed = f" Regime breaks: {earlier}{', '.join(breaks[-LISTED_BREAKS:])}." * bool(breaks)
         return [
             f"From one month to the next, the stability of {self.main.name} is {steady:z.2f}, where 1 is no change and "
-            f"0 is chance. Regime breaks: {earlier}{', '.join(breaks[-LISTED_BREAKS:]) or 'none'}."
+            f"0 is chance.{listed}"
         ]

@@ -11,6 +11,7 @@ import pandas as pd
 from clustertrader.clustering import ENGINES, Clusterer, Engine, EngineLike, make_engine
 from clustertrader.clustering.fitting import map_windows
 from clustertrader.clustering.job import ClusterJob, own_seed
+from clustertrader.clustering.naming import UNKNOWN_SECTOR
 from clustertrader.clustering.residuals import ResidualModel
 from clustertrader.clustering.states.model import MarketStates
 from clustertrader.errors import InputError, some
@@ -191,13 +192,13 @@ def _whole_period(market: Market, start: str | None) -> tuple[Lookback, int]:
 
 
 def _sectorless(market: Market, columns: np.ndarray) -> list[str]:
-    count = 0 if market.sectors is None else int((market.sectors.iloc[columns] == "Unknown").sum())
+    count = 0 if market.sectors is None else int((market.sectors.iloc[columns] == UNKNOWN_SECTOR).sum())
     return [f"{count} stocks without a sector count as one, which lowers the score of sectors."] if count else []
 
 
 def _left_out(market: Market, columns: np.ndarray) -> list[str]:
     names = market.tickers.delete(columns).tolist()
-    cause = "for missing, stale or illiquid prices or as non-members"
+    cause = "for missing, stale or illiquid prices or as outside the universe"
     return [f"Left out at the last date, {cause}: {len(names)} stocks ({some(names)})."] if names else []
 
 

@@ -56,6 +56,11 @@ def test_names_give_the_main_sectors_and_the_most_central_members():
     assert names == {0: "E: d, c, b", 2: "F and E: f, e", 5: "Mixed: j, i, h"}
 
 
+def test_an_unknown_sector_has_no_say_in_a_name():
+    names = name_clusters([0, 0, 0, 1], list("abcd"), ["Unknown", "Unknown", "Oil", "Unknown"])
+    assert names == {0: "Oil: a, b, c", 1: "d"}
+
+
 def test_over_many_dates_the_most_loyal_members_name_a_cluster():
     assert name_clusters([[0, 0, 1], [1, 0, 1]], list("abc"), centrality=[9, 1, 1]) == {0: "b, a", 1: "c, a"}
     assert name_clusters([-1, -1], list("ab")) == {}

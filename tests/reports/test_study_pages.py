@@ -81,6 +81,7 @@ def test_states_page(options, width, browser, market, tmp_path):
 def test_a_notebook_shows_the_summary_and_draws_every_chart(study, market):
     for shown, header in ((study, "Next correlation"), (ct.states(market, k=2), "Stationary share")):
         assert header in shown._repr_html_()
+        assert shown.findings[0] in repr(shown)
         assert [shown.plot(name).layout.title.text for name in shown.chart_names] == shown.chart_names
 
 

@@ -130,6 +130,7 @@ def test_one_month_of_a_giant_cluster_counts_as_one_month():
 
     assert by_date.tolist() == [pytest.approx(18 / 19 / 4), "Oil", 1, 4]
     assert pooled["cross_sector_share"] == pytest.approx(18 / 22)
+    assert cross_sector_by_date(grid, sectors.replace("Oil", "Unknown"))["share_by_date"].max() == 0
 
 
 def test_a_range_without_a_month_end_is_clustered_on_its_last_date(small):
