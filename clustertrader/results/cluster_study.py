@@ -25,6 +25,9 @@ class ClusterStudyResult:
     seed: int
     notes: list[str]
 
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
+
     @property
     def main(self) -> ClusterSeries:
         return self.series[0]

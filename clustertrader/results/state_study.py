@@ -22,6 +22,9 @@ class StateStudyResult:
     search: pd.DataFrame | None
     notes: list[str]
 
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
+
     @property
     def title(self) -> str:
         return self.market.label("Market states")
