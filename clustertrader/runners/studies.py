@@ -65,7 +65,7 @@ def clusters(
     settings = Settings(start=start, end=end, seed=seed, jobs=jobs)
     market = market if settings.end is None else market.until(settings.end)
     engines = [engine] if isinstance(engine, str) or not isinstance(engine, Sequence) else engine
-    plans: list[_Plan] = []
+    plans: list[_StudyPlan] = []
     for each in engines:
         plans += _plans(each, market, settings.start, lookback_months, residuals, whole_period)
     if not plans:
@@ -79,7 +79,7 @@ def clusters(
     return ClusterStudy(market, list(series), details[0], settings.seed, notes)
 
 
-class _Plan(NamedTuple):
+class _StudyPlan(NamedTuple):
     """One engine at one look-back."""
 
     name: str
@@ -91,7 +91,7 @@ class _Plan(NamedTuple):
 
 def _plans(
     engine: EngineLike, market: Market, start: str | None, months: object, residuals: object, whole_period: bool
-) -> list[_Plan]:
+) -> list[_StudyPlan]:
     if isinstance(engine, str):
         kind, values = parse_spec(engine)
         # A strategy's SPEC takes these two, so users write them here as well.
@@ -105,7 +105,7 @@ def _plans(
     job = partial(ClusterJob, model, residuals=checked("residuals", residuals or usual.usual_residuals, ResidualModel))
     if whole_period:
         lookback, row = _whole_period(market, start)
-        return [_Plan(name, name, "whole period", job(lookback), [row])]
+        return [_StudyPlan(name, name, "whole period", job(lookback), [row])]
     if months is None:
         lookbacks = [usual.usual_lookback]
     else:
@@ -115,7 +115,7 @@ def _plans(
     for lookback in lookbacks:
         span = f"{lookback.days} to {lookback.up_to} sessions" if lookback.up_to else str(lookback)
         rows = _month_ends(market, _required(lookback), start)
-        plans.append(_Plan(f"{name}, {span}" if lookbacks[1:] else name, name, span, job(lookback), rows))
+        plans.append(_StudyPlan(f"{name}, {span}" if lookbacks[1:] else name, name, span, job(lookback), rows))
     return plans
 
 
@@ -136,7 +136,7 @@ def _distinct(names: list[str]) -> list[str]:
     return [f"{name} ({names[:n].count(name) + 1})" if name in names[:n] else name for n, name in enumerate(names)]
 
 
-def _follow(name: str, plan: _Plan, market: Market, settings: Settings) -> tuple[ClusterSeries, Detail]:
+def _follow(name: str, plan: _StudyPlan, market: Market, settings: Settings) -> tuple[ClusterSeries, Detail]:
     fixed = own_seed(plan.job.engine)
     seed = settings.seed if fixed is None else fixed
     lookback, universe = plan.job.lookback, _required(plan.job.lookback)
