@@ -75,8 +75,8 @@ class Factors:
         pivots = 1 + np.bincount(in_fine, fine * fine, split)
         fitted = _sums(in_fine, fine * dense, split) / pivots
         remaining = dense - fine * fitted.take(in_fine, axis=1)
-        cells = np.bincount(layout.cell.take(free, axis=1).ravel(), (fine * coarse).ravel(), len(layout.cell_fine))
-        cells = cells / np.sqrt(pivots)[layout.cell_fine]
+        overlaps = np.bincount(layout.cell.take(free, axis=1).ravel(), (fine * coarse).ravel(), len(layout.cell_fine))
+        cells = overlaps / np.sqrt(pivots)[layout.cell_fine]
         coupled = np.bincount(layout.entries, cells[layout.left] * cells[layout.right], size * size)
         own = np.bincount((in_coarse[:, None] * size + in_coarse).ravel(), (coarse[:, None] * coarse).ravel(), size**2)
 

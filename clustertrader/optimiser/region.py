@@ -41,7 +41,8 @@ class Region:
             problem.along_stocks(limits.betas),
             np.minimum(np.maximum(lower, floor), ceiling),
             np.minimum(np.maximum(upper, floor), ceiling),
-            *totals.T,
+            totals[:, 0],
+            totals[:, 1],
             out_of_reach=bool(((lower > ceiling + NEGLIGIBLE) | (upper < floor - NEGLIGIBLE)).any()),
         )
 

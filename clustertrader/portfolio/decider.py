@@ -47,7 +47,9 @@ class Decider:
         self._runner = runner = SignalRunner(signal, options.schedule, own_book=bool(signal.steps() and self._steps))
         self.schedule = runner.schedule
         """None where the signal has its own sense of when to decide."""
-        self.parts = [part for each in runner.family() for part in (each.signal, each.schedule, *each.steps)]
+        self.parts: list[object] = [
+            part for each in runner.family() for part in (each.signal, each.schedule, *each.steps)
+        ]
         """Every signal, schedule and step that has a say."""
         self.parts += self._steps
         self.fits: Fits = {} if fits is None else fits
