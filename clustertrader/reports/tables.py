@@ -11,7 +11,7 @@ from clustertrader.results.performance import Performance
 
 NET, GROSS, EQUAL_WEIGHT = "Net", "Gross", "Equal weight"
 SERIES = {"net": NET, "gross": GROSS, "benchmark": EQUAL_WEIGHT}
-BREAKEVEN_LABELS = {BENCHMARK: "Lead gone at", "cash": "Profit gone at"}
+BREAKEVEN_LABELS = {BENCHMARK: "Break-even vs equal weight", "cash": "Break-even vs cash"}
 BREAKEVEN_MEANING = (
     "There are two break-even costs a trade: the one at which a long book's lead over equal weight is gone, and the "
     "one at which a neutral book's profit over cash is. At 0 or less, there was none."
@@ -53,8 +53,7 @@ def metrics_table(result: Performance) -> pd.DataFrame:
         name, net = figures["instrument"]["name"], figures["instrument"]["net"]
         rows |= {f"Beta to {name}": [f"{net['beta']:.2f}"], f"Alpha to {name}": [f"{net['alpha']:.2%}"]}
     rows["Turnover per day"] = [f"{figures[f'{book}turnover_per_day']:.2%}" for book in ("", "", "benchmark_")]
-    meaning = BREAKEVEN_LABELS[figures["breakeven_against"]].lower()
-    rows[f"Break-even cost: {meaning}"] = [f"{figures['breakeven_bps']:.1f} bp"]
+    rows[BREAKEVEN_LABELS[figures["breakeven_against"]]] = [f"{figures['breakeven_bps']:.1f} bp"]
     table = pd.DataFrame.from_dict(rows, orient="index", columns=list(columns))
     return table.fillna("").reset_index(names="")
 

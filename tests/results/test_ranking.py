@@ -27,7 +27,7 @@ def test_each_spec_is_shown_beside_the_benchmark_that_it_is_judged_against(small
     assert f"net Sharpe ratio is {comparison.best.name}," in comparison.findings[0]
     table = summary_table(comparison.ranking)
     assert table["Sharpe net"].astype(float).is_monotonic_decreasing
-    labelled = table.set_index("Strategy").loc[specs, ["Lead gone at", "Profit gone at"]] != ""
+    labelled = table.set_index("Strategy").loc[specs, ["Break-even vs equal weight", "Break-even vs cash"]] != ""
     assert labelled.to_numpy().tolist() == [[False, True], [False, True], [True, False]]
 
 
