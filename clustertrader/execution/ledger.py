@@ -14,14 +14,13 @@ from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind
 from clustertrader.execution.ledger_state import LedgerState, Settled
 from clustertrader.execution.marks import Marks, fill_prices
 from clustertrader.execution.participation import most_traded
-from clustertrader.execution.plan import OrderRules, cut_to_cash, plan_orders, without_shorts_in
+from clustertrader.execution.plan import OrderRules, credit_for, cut_to_cash, plan_orders, without_shorts_in
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
 from clustertrader.market.data import MarketData
 
 CASH_MARGIN = 2e-12  # of equity, so that rounding never takes cash below zero
-LEAST_LEVERAGE = 1e-9  # weights that sum to less than this over 1 do so by rounding
 
 
 class Ledger:
@@ -86,8 +85,7 @@ class Ledger:
         if self._settled is not None:
             self._settled = self._settled._replace(orders=-self._settled.shares * (weights * self._settled.shares <= 0))
         weights = self._within_reach(weights)
-        leverage = 0.0 if self.terms.margin_bps is None else float(weights.sum()) - 1
-        self._credit = leverage * self.equity if leverage > LEAST_LEVERAGE else 0.0
+        self._credit = credit_for(weights, self.equity, self.terms)
         self.pending = plan_orders(weights, self.shares, self.marks.prices, self.equity, self.rules)
         self._pending_is_new = True
         if self.terms.fill == "same-close":

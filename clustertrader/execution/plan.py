@@ -7,6 +7,8 @@ import numpy as np
 
 from clustertrader.execution.terms import Terms
 
+LEAST_LEVERAGE = 1e-9  # weights that sum to less than this over 1 do so by rounding
+
 
 class OrderRules(NamedTuple):
     lot: int = 0
@@ -28,6 +30,12 @@ def without_shorts_in(banned: np.ndarray, weights: np.ndarray) -> np.ndarray:
     dropped = np.minimum(weights, 0) * banned
     longs = np.maximum(weights, 0)
     return weights - dropped - longs * min(-dropped.sum() / (longs.sum() or 1), 1)
+
+
+def credit_for(weights: np.ndarray, equity: float, terms: Terms) -> float:
+    """The cash that may be borrowed: what the weights ask for beyond the equity, and no more."""
+    leverage = 0.0 if terms.margin_bps is None else float(weights.sum()) - 1
+    return leverage * equity if leverage > LEAST_LEVERAGE else 0.0
 
 
 def plan_orders(

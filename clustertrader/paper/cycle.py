@@ -30,6 +30,8 @@ class Cycle:
     """False while the venue has open orders, or shares are waiting."""
     notes: list[str] = field(default_factory=list)
     calendar: str | None = None
+    stuck: dict[str, str] = field(default_factory=dict)
+    """By ticker, why a flattening cannot close it."""
 
     @property
     def orders(self) -> pd.DataFrame:

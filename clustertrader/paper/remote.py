@@ -1,15 +1,17 @@
 """The steps of a cycle on a remote venue."""
 
-from typing import Any
+from collections.abc import Iterable
 
+from clustertrader.errors import InputError
 from clustertrader.market.calendar import to_text
 from clustertrader.paper.cycle import Cycle
 from clustertrader.paper.order_manager import OrderManager
 from clustertrader.paper.setup import Setup
 from clustertrader.paper.store import STRATEGY, AccountFile
-from clustertrader.paper.sub_account import Plan, SubAccount
+from clustertrader.paper.sub_account import SubAccount
+from clustertrader.paper.sub_account_state import STATE, Plan
 from clustertrader.paper.venues import connect
-from clustertrader.paper.venues.venue import Venue
+from clustertrader.paper.venues.venue import CorporateAction, Venue
 
 WAIT_SECONDS = 120.0
 MEMORY = f"{STRATEGY} memory"
@@ -19,33 +21,72 @@ def venue_of(setup: Setup) -> Venue:
     return connect(setup.venue, setup.url, setup.data_url)
 
 
-def reconciled(file: AccountFile, setup: Setup, api: Venue | None = None, tickers: Any = ()) -> SubAccount:
-    sub_account = SubAccount(file, api or venue_of(setup), setup.settings["cash"])
-    sub_account.reconcile(tickers)
+def reconciled(file: AccountFile, setup: Setup, venue: Venue | None = None, tickers: Iterable[str] = ()) -> SubAccount:
+    sub_account = SubAccount(file, venue or venue_of(setup), setup.settings["cash"], list(tickers))
+    sub_account.reconcile()
     return sub_account
 
 
 def work_plan(sub_account: SubAccount, setup: Setup, wait: float, decided: bool = False) -> Cycle:
     """Go on with the journalled plan, if it has anything left."""
-    cycle = Cycle(
-        to_text(sub_account.file.last_day() or 0), decided, notes=sub_account.notes, calendar=sub_account.api.calendar
-    )
-    plan = sub_account.state.plan
+    return _worked(sub_account, setup, wait, decided)[0]
+
+
+def _worked(sub_account: SubAccount, setup: Setup, wait: float, decided: bool) -> tuple[Cycle, dict[str, str]]:
+    """The cycle, and what keeps any stock from its target."""
+    venue, plan, obstacles = sub_account.venue, sub_account.state.plan, {}
+    cycle = Cycle(to_text(sub_account.file.last_day() or 0), decided, notes=sub_account.notes, calendar=venue.calendar)
     if plan and not plan.done:
-        manager = OrderManager(sub_account, plan, setup.settings["whole_shares"])
+        lot = setup.settings.get("lot_size") or int(setup.settings["whole_shares"])
+        manager = OrderManager(sub_account, plan, lot)
         manager.work(wait)
         cycle.sent, cycle.waiting, cycle.finished = manager.sent, manager.waiting, plan.done
+        obstacles = manager.obstacles
     sub_account.save()
-    return cycle
+    cycle.notes += [*sub_account.gap_notes(), *venue.notes]
+    return cycle, obstacles
 
 
 def flatten_remote(file: AccountFile, setup: Setup, wait: float) -> Cycle:
+    """It is finished only once the venue shows nothing of the strategy's."""
     sub_account = reconciled(file, setup)
     state, plan = sub_account.state, sub_account.state.plan
+    earlier = plan.prices if plan else {}
+    prices = {order.ticker: earlier.get(order.ticker, 1.0) for order in file.live_orders()} | state.marks
     if plan is None or plan.done or "flat" not in plan.name:
         state.flattenings += 1
-        earlier = plan.prices if plan else {}
-        prices = {order.ticker: earlier.get(order.ticker, 1.0) for order in file.live_orders()} | state.marks
-        name = f"{to_text(sub_account.today)}-flat{state.flattenings}"
-        state.plan = Plan(name, sub_account.today, dict.fromkeys(prices, 0.0), prices)
-    return work_plan(sub_account, setup, wait)
+        plan = state.plan = Plan(f"{to_text(sub_account.today)}-flat{state.flattenings}", sub_account.today, {}, {})
+    plan.prices |= prices
+    plan.targets = dict.fromkeys(plan.prices, 0.0)
+    cycle, obstacles = _worked(sub_account, setup, wait, decided=False)
+    ordered = {order.ticker for order in (*file.live_orders(), *cycle.sent) if order.live}
+    left = sorted({*state.shares, *state.at_venue} - ordered - sub_account.awaiting)
+    cycle.stuck = {ticker: obstacles.get(ticker, "its order did not fill") for ticker in left}
+    if cycle.stuck:
+        cycle.finished = False
+        cycle.notes.append(f"Not flat: {sub_account.venue.title} still holds {', '.join(left)}.")
+    return cycle
+
+
+def deposit(file: AccountFile, setup: Setup, amount: float) -> None:
+    """Give the strategy more of the account's cash, or take some back. The caller journals and commits it."""
+    sub_account = reconciled(file, setup)
+    state = sub_account.state
+    free = max(sub_account.account.cash - state.cash, 0)
+    if amount > free + 0.005:
+        title = sub_account.venue.title
+        raise InputError(f"The {title} account has {free:,.2f} of cash beside the strategy's, not {amount:,.2f}.")
+    state.cash += amount
+    file.write(STATE, state)
+
+
+def rename(file: AccountFile, setup: Setup, old: str, new: str) -> None:
+    """Follow a change of ticker that the venue has not announced. The caller commits it."""
+    sub_account = reconciled(file, setup, tickers=[old])
+    state, old, new = sub_account.state, sub_account.spelt(old), sub_account.spelt(new)
+    if state.renames.get(old) != new:
+        if sub_account.venue.asset(new) is None:
+            raise InputError(f"{old} cannot be renamed to {new}, which {sub_account.venue.title} does not list.")
+        vanished = (surprise.day for surprise in state.surprises if surprise.ticker == old and surprise.shares)
+        sub_account.learn([CorporateAction("rename", old, max(vanished, default=sub_account.today), {new: 1.0})])
+    file.write(STATE, state)

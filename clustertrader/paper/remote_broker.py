@@ -9,8 +9,9 @@ import backtrader as bt
 from clustertrader.errors import InputError
 from clustertrader.execution.cerebro.internals import name_of, optimises
 from clustertrader.execution.desk import Desk
+from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.panel import BasketBroker
-from clustertrader.execution.terms import Terms
+from clustertrader.execution.terms import TERMS_OF_0_1, Terms
 from clustertrader.market import Market
 from clustertrader.market.calendar import to_text
 from clustertrader.paper.cycle import NEVER, Cycle, entering_decider, memory_of, resume, run_since
@@ -19,9 +20,11 @@ from clustertrader.paper.local import advance_benchmark
 from clustertrader.paper.prices import check_full
 from clustertrader.paper.remote import MEMORY, WAIT_SECONDS, reconciled, work_plan
 from clustertrader.paper.remote_desk import RemoteDesk
-from clustertrader.paper.setup import Setup, agreed_setup
+from clustertrader.paper.remote_renames import follow_market, present_names, seen_tickers
+from clustertrader.paper.setup import Setup, agreed_setup, choose_run
 from clustertrader.paper.store import open_account
-from clustertrader.paper.sub_account import SubAccountState
+from clustertrader.paper.sub_account import SubAccount
+from clustertrader.paper.sub_account_state import STATE, SubAccountState
 from clustertrader.paper.venues import connect
 from clustertrader.paper.venues.venue import Venue
 from clustertrader.runners.run import Run
@@ -54,7 +57,7 @@ class RemoteBroker(BasketBroker):
             raise InputError(f"{type(self).__name__} needs a file for its journal, such as `account='paper.db'`.")
         self._path, self._prepared = Path(self.p.account), prepared
         self._limits = Limits(max_move=self.p.max_move, max_order=self.p.max_order)
-        self._api = prepared[2] if prepared else connect(self.p.venue, self.p.url, self.p.data_url)
+        self._venue = prepared[2] if prepared else connect(self.p.venue, self.p.url, self.p.data_url)
         self._state: SubAccountState | None = None
         self.cycle: Cycle | None = None
         super().__init__()
@@ -68,31 +71,34 @@ class RemoteBroker(BasketBroker):
         if len(strategies) > 1 or optimises(self.cerebro) or any(feed.islive() for feed in self.cerebro.datas):
             raise InputError("This broker serves one strategy, without optstrategy, on feeds that come to an end.")
         self._strategy = strategy = strategies[0]
-        with open_account(self._path, create=True, scratch=True, lock=False) as file:
+        with open_account(self._path, create=True, scratch=True) as file:
             if self._prepared:
                 self._run, self._setup, _ = self._prepared
             else:
-                self._run = Run.of(
-                    strategy.decider.signal,
-                    strategy.options.get_params()
-                    | OWN_TERMS
-                    | {"cost_bps": Terms.cost_bps}
-                    | dict(changed)
-                    | {"cash": self.p.cash},
-                )
+                # An account of release 0.1.0 keeps that release's terms where the strategy sets none.
+                terms = {name: value for name, value in OWN_TERMS.items() if name not in TERMS_OF_0_1}
+                terms |= {"cost_bps": Terms.cost_bps, **changed, "cash": self.p.cash}
+                self._run = choose_run(file, strategy.decider.signal, strategy.options.get_params() | terms)
                 self._setup = agreed_setup(file, self._run, self.p.venue)
                 self._setup.url, self._setup.data_url = self.p.url, self.p.data_url
             self._last_day, self._memory = file.last_day(), file.read(MEMORY, dict)
-            self._state = file.read("sleeve", SubAccountState)
-        self._finished = last_finished_session(self._api.calendar, self._api.clock().now)
+            self._state = file.read(STATE, SubAccountState)
+            self._renames = present_names(file, self._venue, seen_tickers(file))
+            follow_market(file, self._renames, market.tickers)
+            memory = file.read(MEMORY, dict)
+        self._finished = last_finished_session(self._venue.calendar, self._venue.clock().now)
         self._is_new = self._last_day is None or self._last_day < self._finished
         first_day = self._finished if self._is_new else NEVER
-        resume(strategy.decider, self._memory, market.tickers, first_day)
+        resume(strategy.decider, memory, market.tickers, first_day)
         return super().connect(market, changed, band, on_session)
 
     def open_desk(self, market: Market, changed: Mapping[str, Any], band: float) -> RemoteDesk:
-        self._desk = RemoteDesk(market.tickers, self._run.settings.terms, band, self._limits, self._state)
+        self._desk = RemoteDesk(len(market.tickers), self._run.settings.terms, band, self._limits, self._look)
         return self._desk
+
+    def _look(self, read: Callable[[SubAccount], Holdings]) -> Holdings:
+        with open_account(self._path, create=True, scratch=True) as file:
+            return read(reconciled(file, self._setup, self._venue, self._strategy.cursor.market.tickers))
 
     def stop(self) -> None:
         connected = self._on_session is not None
@@ -109,8 +115,9 @@ class RemoteBroker(BasketBroker):
             if (file.last_day(), file.read(MEMORY, dict)) != (self._last_day, self._memory):
                 raise NotNow(f"Another run changed {file.path} meanwhile. This one sent nothing.")
             file.write("setup", self._setup)
-            sub_account = reconciled(file, self._setup, self._api, cursor.market.tickers)
+            sub_account = reconciled(file, self._setup, self._venue, cursor.market.tickers)
             if self._is_new:
+                follow_market(file, self._renames, cursor.market.tickers)
                 self._desk.settle(sub_account)
                 advance_benchmark(file, self._run, cursor.market, sub_account.state.opening_cash)
                 file.write(MEMORY, memory)

@@ -6,10 +6,15 @@ from clustertrader.errors import InputError, some
 from clustertrader.market import Lookback, Market, load_market
 from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.market.calendar import to_dates
+from clustertrader.market.liquidity import LIQUIDITY_SESSIONS
+from clustertrader.market.reading.cells import ticker_key
+from clustertrader.market.screening.screen import MEMORY as SCREENING_SESSIONS
+from clustertrader.market.universe import HISTORY_MONTHS
 from clustertrader.paper.prices import PriceSource
+from clustertrader.paper.remote_renames import present_names
 from clustertrader.paper.setup import Setup
 from clustertrader.paper.store import AccountFile
-from clustertrader.paper.venues.venue import Venue
+from clustertrader.paper.venues.venue import Venue, VenueBars
 
 FORMER_MEMBER_DAYS = 400
 """For so long after it left the index, a stock may still be held, and needs bars."""
@@ -30,16 +35,33 @@ def remote_market(
         described = source.load()
         tickers = needed = described.tickers[(described.close_values[-HALT_LIMIT:] > 0).any(axis=0)].tolist()
         index = described.index_ticker
-    start = first - int(1.5 * max(history.days, history.up_to)) - 31 * history.months - 45
-    close, opens, _ = venue.bars([*tickers, *([index] if index else [])], start, last)
+    start = min(first, file.last_decision_day() or first) - _days_needed(history, setup.data.get("top") is not None)
+    (close, opens, fields), replaced = _bars(file, venue, [*tickers, *([index] if index else [])], start, last)
+    fields = {**fields, **setup.data.get("fields", {})}
     if close.empty:
         raise InputError(f"{venue.title} has no daily bars for any of the {len(tickers)} tickers.")
-    if missing := sorted(set(needed) - set(close.columns)):
+    if missing := sorted(set(needed) - set(close.columns) - replaced):
         source.notes.append(f"{venue.title} has no bars for {some(missing)}.")
     if index not in close.columns and (index or setup.data.get("index")):
         source.notes.append(f"The index is not among {venue.title}'s bars, so the mean of the stocks stands in for it.")
     index = index if index in close.columns else None
     if described is not None:
-        return source.rebuilt(described, close, opens, index, venue.calendar)
+        return source.rebuilt(described, close, opens, index, venue.calendar, fields)
     bars: dict[str, Any] = {"prices": close, "opens": opens, "index": index, "calendar": venue.calendar}
-    return load_market(**tables | setup.data | bars)
+    return load_market(**tables | setup.data | bars | {"fields": fields})
+
+
+def _days_needed(history: Lookback, top: bool) -> int:
+    """With these calendar days before it, a decision is the one that a backtest on all prices makes."""
+    sessions = max(max(history.days, history.up_to) + SCREENING_SESSIONS, LIQUIDITY_SESSIONS + 1)
+    return int(1.5 * sessions) + 31 * (history.months + HISTORY_MONTHS * top)
+
+
+def _bars(file: AccountFile, venue: Venue, tickers: list[str], first: int, last: int) -> tuple[VenueBars, set[str]]:
+    """A renamed stock keeps its place in `tickers`. Also gives the former tickers whose new one is there too."""
+    renames, listed = present_names(file, venue, tickers), set(map(ticker_key, tickers))
+    replaced = {old for old, new in renames.items() if ticker_key(new) in listed}
+    names = {renames.get(ticker, ticker): ticker for ticker in tickers if ticker not in replaced}
+    close, opens, fields = venue.bars(list(names), first, last)
+    named = {name: table.rename(columns=names) for name, table in fields.items()}
+    return VenueBars(close.rename(columns=names), opens.rename(columns=names), named), replaced

@@ -10,7 +10,7 @@ from clustertrader.execution.plan import OrderRules, cut_to_cash, split_orders
 GAP_RESERVE = 0.005
 """A market order may cost this much more than the last price."""
 SHORT_RESERVE = 0.03
-"""Alpaca reserves this much over the ask."""
+"""A venue reserves this much over the ask."""
 MIN_ORDER_VALUE = 1.0
 TILT_TOLERANCE = 0.001
 """Of gross exposure."""
@@ -34,6 +34,10 @@ class Book(NamedTuple):
     """Whether even a long takes whole shares."""
     busy: np.ndarray
     """Whether a stock can take no order for the moment."""
+    room: np.ndarray | float = np.inf
+    """The shares that the participation limit still allows in the session."""
+    lot: int = 1
+    """What whole shares are a multiple of."""
 
 
 class Round(NamedTuple):
@@ -43,6 +47,8 @@ class Round(NamedTuple):
     additions: np.ndarray
     cut: np.ndarray
     """Additions that there will be no money for."""
+    limited: np.ndarray
+    """Whether the participation limit holds back some of a stock's order."""
 
 
 def in_whole_shares(sizes: np.ndarray, prices: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -56,9 +62,19 @@ def in_whole_shares(sizes: np.ndarray, prices: np.ndarray, whole: np.ndarray) ->
     return rounded
 
 
+def _in_lots(sizes: np.ndarray, book: Book) -> np.ndarray:
+    return in_whole_shares(sizes / book.lot, book.prices * book.lot, book.whole) * book.lot
+
+
+def _within_room(sizes: np.ndarray, book: Book) -> np.ndarray:
+    whole = book.whole | (np.minimum(book.shares, book.shares + sizes) < 0)
+    room = np.where(whole, OrderRules(book.lot).rounded(np.asarray(book.room)), book.room)
+    return np.clip(sizes, -room, room)
+
+
 def levelled(base: np.ndarray, extra: np.ndarray, book: Book, balance: float) -> np.ndarray:
     """`extra` in tradable sizes, its heavier side shrunk until longs over shorts in `base + extra` are `balance`."""
-    extra = in_whole_shares(extra, book.prices, book.whole)
+    extra = _in_lots(extra, book)
     for side in (-1, 1) if balance else ():
         values = (base + extra) * book.prices
         longs, shorts = values[values > 0].sum(), -values[values < 0].sum()
@@ -66,7 +82,7 @@ def levelled(base: np.ndarray, extra: np.ndarray, book: Book, balance: float) ->
         heavy = extra * side > 0
         if heavy.any() and excess > TILT_TOLERANCE * (longs + shorts):
             scale = max(1 - excess / (np.abs(extra) @ (book.prices * heavy)), 0)
-            extra = in_whole_shares(np.where(heavy, extra * scale, extra), book.prices, book.whole)
+            extra = _in_lots(np.where(heavy, extra * scale, extra), book)
     return extra
 
 
@@ -85,22 +101,25 @@ def next_round(
     allowed = np.clip(targets, book.lowest, book.highest)
     fixed = allowed * (book.lowest == book.highest)
     goal = fixed + levelled(fixed, allowed - fixed, book, balance)
-    reductions, additions = split_orders(goal - book.shares, book.shares)
+    asked = split_orders(goal - book.shares, book.shares)
+    reductions, additions = (_within_room(sizes, book) for sizes in asked)
+    held_back = [_worthwhile(asked[0] - reductions, book) != 0, _worthwhile(asked[1] - additions, book) != 0]
     closing = reductions == -book.shares
     reductions = np.where(closing, reductions, _worthwhile(reductions, book)) * ~book.busy
-    wanted = _worthwhile(additions, book)
+    wanted = _worthwhile(additions, book) * ~held_back[0]
     ready = wanted * (~book.busy & (reductions == 0))  # a flip opens once its close has filled
     after = book.shares + reductions
 
     cash -= cash_needed(np.maximum(reductions, 0), book.quotes)  # an unfilled sale pays for nothing
     funded = _affordable(ready, after, cash, lambda sizes: cash_needed(sizes, book.quotes))
     funded = _affordable(funded, after, buying_power, lambda sizes: power_needed(sizes, book.quotes))
-    short_of_money, more_to_come = bool((funded != ready).any()), reducing or bool(reductions.any())
+    short_of_money, more_to_come = bool((funded != ready).any()), reducing or reductions.any() or held_back[0].any()
     if short_of_money and more_to_come and np.abs(funded) @ book.prices < WORTH_SENDING * np.abs(ready) @ book.prices:
         funded = np.zeros(len(funded))
     if (funded != wanted).any():
         funded = _worthwhile(levelled(after, funded, book, balance), book)
-    return Round(goal, reductions, funded, (ready - funded) * (short_of_money and not more_to_come))
+    cut = (ready - funded) * (short_of_money and not more_to_come)
+    return Round(goal, reductions, funded, cut + (asked[1] - additions) * (cut != 0), held_back[0] | held_back[1])
 
 
 def _worthwhile(sizes: np.ndarray, book: Book) -> np.ndarray:

@@ -9,30 +9,26 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 
+from tests.paper.fake_market import ASSET_ID, FakeMarket, No
+
 KEY, SECRET = "PKFAKEKEYID0123", "fake-secret-0123456789"
 ENDED = ("filled", "canceled", "expired", "rejected", "replaced")
-ASSET_ID = str(uuid.UUID(int=7))
 
 
-class No(Exception):
-    def __init__(self, status, message, headers=None):
-        self.status, self.message, self.headers = status, message, headers or {}
-
-
-class FakeAlpaca:
-    """`close` and `opens` are raw prices by session and symbol. Time moves only by `evening` and `morning`."""
+class FakeAlpaca(FakeMarket):
+    """Time moves only by `evening` and `morning`. Like Alpaca's paper accounts, it applies no corporate action unasked."""
 
     def __init__(self, close, opens, cash=100_000.0, specs=None):
-        self.close, self.opens, self.cash, self.specs = close.copy(), opens.copy(), cash, specs
-        self.account_id, self.margin = str(uuid.UUID(int=1)), 2
-        self.positions, self.orders, self.by_client_id, self.splits = {}, [], {}, []
+        super().__init__(close, opens)
+        self.cash, self.specs = cash, specs
+        self.account_id, self.margin, self.suspended = str(uuid.UUID(int=1)), 2, False
+        self.positions, self.orders, self.by_client_id, self.prices = {}, [], {}, {}
         self.assets = {symbol: {} for symbol in close}
         self.requests, self.refusals, self.violations = [], [], []
         self.fill_share = lambda order: 1
         """Of what is left of an order, each time that it is matched."""
         self.before = self.after = lambda method, path, body: None
         """May raise `No`, before or after a request has had its effect."""
-        self.page_size, self.bar_lag = 10_000, 0
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (Handler,), {"venue": self}))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -43,17 +39,39 @@ class FakeAlpaca:
         self._server.server_close()
 
     def _set_time(self, row, time, prices):
-        self.row, self.prices = row, prices.iloc[row].dropna().to_dict()
+        self.row, today = row, prices.iloc[row].dropna().to_dict()
+        columns = {symbol: column for symbol, (column, *_) in self.listings.items() if self.is_listed(symbol)}
+        self.prices = self.prices | {symbol: today[column] for symbol, column in columns.items() if column in today}
         self.now = pd.Timestamp(f"{self.close.index[row]:%Y-%m-%d} {time}", tz="America/New_York")
         self.is_open = time < "16:00"
 
     def morning(self, row):
-        """Queued orders fill at the open."""
+        """Queued orders fill at the open. Sessions that were skipped are played first."""
+        while self.row < row - 1:
+            self.evening(self.row + 1)
+        is_new = self.row < row
         self._set_time(row, "09:31", self.opens)
-        for symbol, date, ratio in self.splits:
-            if date == self.close.index[row] and symbol in self.positions:
-                self.positions[symbol] *= Decimal(ratio)
+        for action in self.actions if is_new else ():
+            if action.row == row:
+                action.held = self.positions.get(action.symbol, 0)
+            if action.applied is not None and action.row + action.applied == row:
+                self._apply(action)
+        for order in self.open_orders():
+            if not self.is_listed(order["symbol"]):
+                order["status"] = "canceled"
         self.match()
+
+    def _apply(self, action):
+        shares = action.held if action.by_old_position else self.positions.get(action.symbol, 0)
+        self.cash += float(shares) * action.cash
+        for symbol in {action.symbol, *action.receives}:
+            ratio = Decimal(repr(action.receives.get(symbol, 0))) - (symbol == action.symbol)
+            total = round(self.positions.pop(symbol, 0) + shares * ratio, 9)
+            if total < 0:  # a short's fraction is settled in cash
+                self.cash += float(total - int(total)) * self.prices[symbol]
+                total = Decimal(int(total))
+            if total:
+                self.positions[symbol] = Decimal(total)
 
     def evening(self, row):
         """The session is played first, if it has not begun. What is still open at the close expires."""
@@ -62,11 +80,6 @@ class FakeAlpaca:
         for order in self.open_orders():
             order["status"] = "expired"
         self._set_time(row, "18:00", self.close)
-
-    def split(self, symbol, row, ratio):
-        for prices in (self.close, self.opens):
-            prices.loc[prices.index[row] :, symbol] /= ratio
-        self.splits.append((symbol, self.close.index[row], ratio))
 
     def open_orders(self):
         return [order for order in self.orders if order["status"] not in ENDED]
@@ -113,7 +126,11 @@ class FakeAlpaca:
         asset, held = self._asset(symbol), self.positions.get(symbol, 0)
         opening = not held or (held > 0) == buying
         rivals = [order for order in self.open_orders() if order["symbol"] == symbol]
-        if not asset["tradable"] or size <= 0:
+        if self.suspended:
+            raise No(403, "new orders are rejected by user request")
+        if asset["status"] != "active":
+            raise No(422, f"asset {symbol} is not active")
+        if (opening and not asset["tradable"]) or size <= 0:
             raise No(422, f"asset {symbol} is not tradable in that size")
         if any(order["side"] != body["side"] for order in rivals):
             raise No(403, "potential wash trade detected")
@@ -144,7 +161,8 @@ class FakeAlpaca:
     def _asset(self, symbol):
         flags = dict.fromkeys(["tradable", "marginable", "shortable", "easy_to_borrow", "fractionable"], True)
         about = {"id": ASSET_ID, "class": "us_equity", "exchange": "NYSE", "symbol": symbol, "name": symbol}
-        return about | flags | {"status": "active", "borrow_status": "easy_to_borrow"} | self.assets[symbol]
+        status = {"status": "active" if self.is_listed(symbol) else "inactive", "borrow_status": "easy_to_borrow"}
+        return about | flags | status | self.assets.get(symbol, {})
 
     def _position(self, symbol, shares):
         unused = "avg_entry_price market_value cost_basis unrealized_pl unrealized_plpc unrealized_intraday_pl"
@@ -158,36 +176,6 @@ class FakeAlpaca:
             "side": "long" if shares > 0 else "short",
             "current_price": repr(self.prices[symbol]),
         }
-
-    def _bars(self, query):
-        symbols = query["symbols"].split(",")
-        if bad := [symbol for symbol in symbols if symbol not in self.close]:
-            raise No(400, f"invalid symbol: {bad[0]}")
-        close, opens = (prices.iloc[: self.row + 1 - self.bar_lag][symbols] for prices in (self.close, self.opens))
-        for symbol, date, ratio in self.splits if query.get("adjustment") == "all" else ():
-            for prices in (close, opens) if symbol in symbols and date <= self.close.index[self.row] else ():
-                prices.loc[prices.index < date, symbol] /= ratio
-        stamps = close.index.tz_localize("America/New_York").tz_convert("UTC").strftime("%Y-%m-%dT%H:%M:%SZ").tolist()
-        rows = [
-            (symbol, {"t": stamp, "o": first, "h": max(first, last), "l": min(first, last), "c": last})
-            for symbol in symbols
-            for stamp, first, last in zip(stamps, opens[symbol].tolist(), close[symbol].tolist(), strict=True)
-            if query["start"] <= stamp <= query["end"] and last > 0
-        ]
-        start = int(query.get("page_token", 0))
-        stop, bars = start + min(int(query.get("limit", 1000)), self.page_size), {}
-        for symbol, bar in rows[start:stop]:
-            bars.setdefault(symbol, []).append(bar | {"v": 10**9, "n": 1, "vw": bar["c"]})
-        return {"bars": bars, "next_page_token": str(stop) if stop < len(rows) else None}
-
-    def _corporate_actions(self, query):
-        found = {"forward_splits": [], "reverse_splits": []}
-        for symbol, date, ratio in self.splits:
-            if query["start"] <= (day := f"{date:%Y-%m-%d}") <= query["end"]:
-                split = {"id": ASSET_ID, "symbol": symbol, "ex_date": day, "process_date": day}
-                split |= {"new_rate": ratio, "old_rate": 1, "cusip": "1", "old_cusip": "1", "new_cusip": "2"}
-                found["forward_splits" if ratio > 1 else "reverse_splits"].append(split)
-        return {"corporate_actions": found, "next_page_token": None}
 
     def _answer(self, method, path, query, body):
         if method == "POST":
@@ -211,6 +199,7 @@ class FakeAlpaca:
             case "/v2/account":
                 money = {"cash": self.cash, "equity": self.equity(), "buying_power": self.buying_power()}
                 about = {"id": self.account_id, "status": "ACTIVE", "shorting_enabled": self.margin > 1}
+                about["trade_suspended_by_user"] = self.suspended
                 return about | {name: f"{amount:.2f}" for name, amount in money.items()}
             case "/v2/clock":
                 day = f"{self.close.index[self.row + 1]:%Y-%m-%d}"
@@ -219,7 +208,8 @@ class FakeAlpaca:
             case "/v2/positions":
                 return [self._position(symbol, shares) for symbol, shares in self.positions.items()]
             case "/v2/assets":
-                return [self._asset(symbol) for symbol in self.assets]
+                assets = map(self._asset, self.assets | self.listings)
+                return [asset for asset in assets if query.get("status") in (None, asset["status"])]
             case "/v2/stocks/bars":
                 return self._bars(query)
             case "/v1/corporate-actions":

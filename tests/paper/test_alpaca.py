@@ -233,7 +233,7 @@ def test_a_split_changes_neither_equity_nor_weights(paper_account, start_alpaca,
     for split in (False, True):
         venue, account = start_alpaca(validate=split), ct.PaperAccount(paper_account.path.with_name(f"{split}.db"))
         if split:
-            venue.split("S000", TODAY + 2, ratio)
+            venue.split("S000", TODAY + 2, ratio, applied=0)
         signal = fixed(venue, row30={"S000": 0.3, "S001": 0.3}, row31={"S000": 0.5, "S001": 0.3})
         for row in range(TODAY, TODAY + 4):
             for time in times:
@@ -310,7 +310,7 @@ def test_a_dry_run_shows_the_orders_of_the_real_one(paper_account, venue):
             sent,
         )
         real = trade(paper_account, venue, "contrarian")
-        assert dry.sent and [order[:6] for order in dry.sent] == [order[:6] for order in real.sent]
+        assert dry.sent and [order[1:6] for order in dry.sent] == [order[1:6] for order in real.sent]
 
 
 def test_keys_of_another_account_are_refused(paper_account, venue):

@@ -290,7 +290,7 @@ def test_the_books_agree_and_stay_neutral_through_random_refusals_and_missed_run
     random, venue = np.random.default_rng(seed), start_alpaca(stocks=20, validate=False)
     for symbol in venue.assets:
         venue.assets[symbol] = random.choice([{"shortable": False}, {"fractionable": False}, {}, {}])
-    venue.split("S001", TODAY + 2, 2)
+    venue.split("S001", TODAY + 2, 2, applied=0)
 
     def refuse_some_shorts(method, path, body):
         if body and body["side"] == "sell" and venue.positions.get(body["symbol"], 0) <= 0 and random.random() < 0.15:

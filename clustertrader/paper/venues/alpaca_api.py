@@ -100,6 +100,7 @@ class AlpacaApi:
         session.trust_env = url == paper and self._data_url == usual  # no proxy stands before a loopback address
         self._rejection = import_extra("alpaca.common.exceptions", "alpaca").APIError
         self._feed, self._now = "sip", wall_clock.now()
+        self._actions: dict[tuple[int, int], list[CorporateAction]] = {}
         self.notes: list[str] = []
 
     def _once(self, method: str, path: str, values: Json | None = None, **where: str) -> Any:
@@ -210,11 +211,13 @@ class AlpacaApi:
                 raise
 
     def corporate_actions(self, first: int, last: int) -> list[CorporateAction]:
-        span = {"start": to_text(first), "end": to_text(last + PROCESSING_DAYS)}
-        values = span | {"types": ",".join(replies.ACTION_TYPES), "limit": 1000}
-        pages = self._data_pages("/corporate-actions", values, "v1")
-        actions = (action for page in pages for action in replies.actions_of(page["corporate_actions"]))
-        return [action for action in actions if first <= action.day <= last]
+        if (first, last) not in self._actions:
+            span = {"start": to_text(first), "end": to_text(last + PROCESSING_DAYS)}
+            values = span | {"types": ",".join(replies.ACTION_TYPES), "limit": 1000}
+            pages = self._data_pages("/corporate-actions", values, "v1")
+            actions = (action for page in pages for action in replies.actions_of(page["corporate_actions"]))
+            self._actions[first, last] = [action for action in actions if first <= action.day <= last]
+        return self._actions[first, last]
 
     def bars(self, tickers: Sequence[str], first: int, last: int) -> VenueBars:
         adjusted = self._tables(tickers, first, last, "all")
