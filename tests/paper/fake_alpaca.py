@@ -16,7 +16,7 @@ ENDED = ("filled", "canceled", "expired", "rejected", "replaced")
 
 
 class FakeAlpaca(FakeMarket):
-    """Time moves only by `evening` and `morning`. Like Alpaca's paper accounts, it applies no corporate action unasked."""
+    """Time moves only by `evening` and `morning`. Unless asked, it applies no corporate action."""
 
     def __init__(self, close, opens, cash=100_000.0, specs=None):
         super().__init__(close, opens)
