@@ -11,15 +11,15 @@ LONGEST_CLOSURE = 11
 _BLOCK_CELLS = 50_000  # so that working copies stay in the processor's cache
 
 
-def latest(values: np.ndarray, rows: np.ndarray | int, columns: np.ndarray, gap: int = SHORT_GAP) -> np.ndarray:
-    """For each cell, the last known value in its row or the `gap` rows before it; else NaN.
+def latest(values: np.ndarray, rows: np.ndarray | int, columns: np.ndarray) -> np.ndarray:
+    """For each cell, the last known value in its row or the `SHORT_GAP` rows before it; else NaN.
 
     >>> latest(np.array([[5.0], [np.nan], [7.0]]), np.array([-1, 1, 2]), np.zeros(3, int)).tolist()
     [nan, 5.0, 7.0]
     """
     found, rows = np.full(len(columns), np.nan), np.broadcast_to(rows, len(columns))
     wanted = np.arange(len(columns))
-    for back in range(gap + 1):
+    for back in range(SHORT_GAP + 1):
         wanted = wanted[rows[wanted] >= back]
         if not len(wanted):
             break

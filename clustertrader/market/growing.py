@@ -7,6 +7,7 @@ import numpy as np
 from clustertrader.market.bars import BarPanel
 from clustertrader.market.findings import Finding, Screening
 from clustertrader.market.market import Market
+from clustertrader.market.screening.closes import may_be_rebased
 from clustertrader.market.screening.screen import MEMORY, screened
 from clustertrader.market.timeline import Timeline
 
@@ -42,6 +43,20 @@ class GrowingMarket:
         self._raw, self._raw_fields, self._kept, self._kept_fields = _Rows(), _Rows(), _Rows(), _Rows()
         self._findings: dict[tuple[int, str, bool], Finding] = {}
         self._holidays: list[int] = []
+        self._row = -1
+        self._reaches: list[tuple[int, int]] = []
+        self._last_close, self._last_row = np.full(len(market.tickers), np.nan), np.zeros(len(market.tickers), int)
+
+    def _first_needed(self, close: np.ndarray, traded_value: np.ndarray | None) -> int:
+        """The first row that today's verdicts read: `MEMORY` rows back, or before a halt that may hide a split."""
+        self._row += 1
+        if traded_value is not None:
+            traded = (close > 0) & (traded_value != 0)
+            if (jumped := traded & may_be_rebased(close / self._last_close, self._row - self._last_row)).any():
+                self._reaches.append((self._row, int(self._last_row[jumped].min()) - MEMORY // 2))
+            self._last_close[traded], self._last_row[traded] = close[traded], self._row
+        self._reaches = [(row, first) for row, first in self._reaches if self._row - row < MEMORY]
+        return max(0, min([self._row + 1 - MEMORY, *(first for _, first in self._reaches)]))
 
     def add(
         self,
@@ -60,8 +75,9 @@ class GrowingMarket:
         if index is not None:
             row["index"] = index
         if self.market.screen:
+            first = self._first_needed(close, fields.get("traded_value"))
             recent, recent_fields = (
-                {name: table[-MEMORY:] for name, table in rows.add(values).items()}
+                {name: table[first:] for name, table in rows.add(values).items()}
                 for rows, values in ((self._raw, row), (self._raw_fields, fields))
             )
             bars = screened(

@@ -6,7 +6,7 @@ from math import log
 import numpy as np
 
 from clustertrader.market.findings import Outcome
-from clustertrader.market.gaps import SHORT_GAP, cells, latest, with_previous
+from clustertrader.market.gaps import SHORT_GAP, cells, with_previous
 
 HOLD = 3
 """Closes at a doubtful level that are held back. The next one there is believed."""
@@ -24,8 +24,10 @@ SURGE = 3
 """News brings trading: at least this many times the usual, and as many times as the price moved."""
 STEADY = log(1.25)
 """After a split the price stays this near to its new level. After a crash it seldom does."""
-LONG_GAP = 40
-"""Sessions. Shares are often consolidated during a halt, so an `EXTREME` rise is doubted after one up to this long."""
+RUIN = log(15)
+"""Real news at a halt's end can be a fall of 90%. Beyond this, the same money could not go on being traded."""
+QUARTER = 63
+"""Sessions. Over a longer gap a price can honestly triple."""
 SPLIT_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 50, 100])
 
 
@@ -56,6 +58,11 @@ def split_ratio(move: float) -> float | None:
     return None if errors.min() > 1 else ratio if move < 1 else 1 / ratio
 
 
+def may_be_rebased(moves: np.ndarray, sessions: np.ndarray) -> np.ndarray:
+    """Whether moves across a long halt may be splits or consolidations during it. Others are taken as they come."""
+    return (np.abs(np.log(moves)) >= RUIN) | ((np.log(moves) >= EXTREME) & (sessions <= QUARTER))
+
+
 def screen_closes(
     quotes: np.ndarray, opens: np.ndarray | None = None, traded_value: np.ndarray | None = None
 ) -> tuple[np.ndarray, list[Doubt]]:
@@ -69,9 +76,10 @@ def screen_closes(
         moves = quotes[block] / previous
         jumped = (moves >= least) | (moves <= 1 / least)
         if traded_value is not None:
-            at = cells(np.isnan(previous) & (quotes[block] > 0))
-            before = latest(quotes, at[0] + block.start - 1, at[1], LONG_GAP)
-            jumped[at] = quotes[block][at] / before >= np.exp(EXTREME)
+            for row, column in zip(*cells(np.isnan(previous) & (quotes[block] > 0)), strict=True):
+                rows = np.flatnonzero(quotes[: block.start + row + 1, column] > 0)[-2:]
+                before, after = quotes[rows[[0, -1]], column]
+                jumped[row, column] = may_be_rebased(after / before, rows[-1] - rows[0])
         for row, column in zip(*cells(jumped), strict=True):
             jumps.setdefault(int(column), []).append(int(row) + block.start)
     doubts, unknown = [], np.full(len(quotes), np.nan)
@@ -164,11 +172,12 @@ class _History:
         if drift > min(abs(log(move)) / 2, STEADY) or goes_back or surges.mean() >= max(SURGE, move):
             return doubt
         doubt.ratio = split_ratio(move)
+        # To erase a loss takes more: a usual ratio without a halt, no one busy day, and more shares changing hands.
+        fits = doubt.ratio is not None if self._quotes[first - 1] > 0 else log(move) <= -RUIN
         if move > 1 and surges.mean() > 0:
             doubt.outcome, doubt.ratio = "split", doubt.ratio or 1 / move
-        # To erase a loss takes more: a usual ratio, no halt, no one busy day, and more shares changing hands.
-        elif doubt.ratio and self._quotes[first - 1] > 0 and surges.max() < SURGE and surges.mean() > move**0.5:
-            doubt.outcome = "split"
+        elif fits and surges.max() < SURGE and surges.mean() > move**0.5:
+            doubt.outcome, doubt.ratio = "split", doubt.ratio or 1 / move
         if doubt.outcome == "split":
             self._close[:first] /= doubt.ratio
         return doubt

@@ -13,7 +13,7 @@ from clustertrader.market.screening.unadjusted import refuse_unadjusted
 from clustertrader.market.timeline import Timeline
 
 MEMORY = 80
-"""Rows. Screening only the last this many gives the last of them the same verdicts."""
+"""Rows. The last this many give the last of them the same verdicts, but for a split in a longer halt."""
 
 
 def screened(raw: BarPanel, source: str | None = None) -> BarPanel:

@@ -24,6 +24,10 @@ def assert_same(first, second):
 @pytest.mark.parametrize("seed", range(6))
 def test_bars_that_come_one_by_one_give_the_whole_files_market(seed):
     close, opens, values = spoiled(seed)
+    if seed == 0:  # a split during a halt that is longer than the memory
+        close.iloc[14:120, 7] = np.nan
+        close.iloc[120:, 7] *= 0.01
+        opens.iloc[120:, 7] *= 0.01
     whole = market_of(close, opens, values)
     nothing = BarPanel(Timeline(np.empty(0, "int64")), whole.tickers, np.empty((0, close.shape[1])))
     growing = GrowingMarket(ct.Market(nothing))
@@ -33,6 +37,7 @@ def test_bars_that_come_one_by_one_give_the_whole_files_market(seed):
         assert growing.add(day, row[0], {"open": row[1], "traded_value": row[2]}) == (day in whole.days)
 
     assert len(whole.bars.findings) > 10 and len(whole.days) < len(close)
+    assert seed or [split.ticker for split in whole.bars.screening.splits] == ["S07"]
     assert_same(growing.market.bars, whole.bars)
 
 

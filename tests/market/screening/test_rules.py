@@ -59,10 +59,22 @@ def test_a_price_after_a_long_halt_is_taken_as_it_comes(bars):
     assert [doubt.column for doubt in screen_closes(close)[1]] == [3]
 
 
-def test_shares_consolidated_during_a_long_halt_are_no_gain(bars):
+@pytest.mark.parametrize(
+    ("move", "money", "outcomes"),
+    [(20, 1, ["split"]), (4, 1, []), (0.01, 1, ["split"]), (0.01, 0.02, ["stood"]), (0.1, 1, [])],
+)
+def test_a_split_during_a_long_halt_is_told_from_a_collapse(bars, move, money, outcomes):
     close, _, values = bars
-    close[70:, 2:4] *= [10, 0.1]
-    close[40:70, 2:4] = np.nan
+    close[100:, 2] *= move * close[29, 2] / close[100, 2]
+    values[100:, 2] *= money
+    close[30:100, 2] = np.nan
+    assert [outcome for _, outcome in verdicts(close, None, values)] == outcomes
+
+
+def test_a_tripling_within_a_quarters_halt_is_no_gain(bars):
+    close, _, values = bars
+    close[70:, 2] *= 5
+    close[40:70, 2] = np.nan
     assert verdicts(close, None, values) == [([70, 71, 72], "split")]
 
 
