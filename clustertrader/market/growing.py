@@ -93,7 +93,7 @@ class GrowingMarket:
             for found in bars.findings:
                 if found.end == day:
                     self._findings[found.day, found.ticker, found.outcome == "stray open"] = found
-        kept = self._kept.add(row | {"priced": np.count_nonzero(np.greater(row["close"], 0))})
+        kept = self._kept.add(row | {"priced": int(np.count_nonzero(np.greater(row["close"], 0)))})
         record = Screening(kept["quotes"], [*self._findings.values()], [*self._holidays]) if "quotes" in kept else None
         sessions, tables = Timeline(kept["days"], calendar, later), self._kept_fields.add(fields)
         bars = BarPanel(sessions, tickers, kept["close"], tables, kept.get("index"), kept["priced"], record)

@@ -77,9 +77,9 @@ def screen_closes(
         jumped = (moves >= least) | (moves <= 1 / least)
         if traded_value is not None:
             for row, column in zip(*cells(np.isnan(previous) & (quotes[block] > 0)), strict=True):
-                rows = np.flatnonzero(quotes[: block.start + row + 1, column] > 0)[-2:]
-                before, after = quotes[rows[[0, -1]], column]
-                jumped[row, column] = may_be_rebased(after / before, rows[-1] - rows[0])
+                ends = np.flatnonzero(quotes[: block.start + row + 1, column] > 0)[-2:]
+                before, after = quotes[ends[[0, -1]], column]
+                jumped[row, column] = may_be_rebased(after / before, ends[-1] - ends[0])
         for row, column in zip(*cells(jumped), strict=True):
             jumps.setdefault(int(column), []).append(int(row) + block.start)
     doubts, unknown = [], np.full(len(quotes), np.nan)
@@ -172,12 +172,12 @@ class _History:
         if drift > min(abs(log(move)) / 2, STEADY) or goes_back or surges.mean() >= max(SURGE, move):
             return doubt
         doubt.ratio = split_ratio(move)
-        # To erase a loss takes more: a usual ratio without a halt, no one busy day, and more shares changing hands.
-        fits = doubt.ratio is not None if self._quotes[first - 1] > 0 else log(move) <= -RUIN
-        if move > 1 and surges.mean() > 0:
+        if move > 1:
+            is_split = surges.mean() > 0
+        else:  # to erase a loss takes more: a usual ratio without a halt, no one busy day, more shares changing hands
+            fits = doubt.ratio is not None if self._quotes[first - 1] > 0 else log(move) <= -RUIN
+            is_split = fits and surges.max() < SURGE and surges.mean() > move**0.5
+        if is_split:
             doubt.outcome, doubt.ratio = "split", doubt.ratio or 1 / move
-        elif fits and surges.max() < SURGE and surges.mean() > move**0.5:
-            doubt.outcome, doubt.ratio = "split", doubt.ratio or 1 / move
-        if doubt.outcome == "split":
             self._close[:first] /= doubt.ratio
         return doubt
