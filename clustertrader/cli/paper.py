@@ -1,22 +1,35 @@
 """The `paper` commands."""
 
 import json
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from clustertrader.cli import options
+from clustertrader.errors import InputError, some
 
 if TYPE_CHECKING:
+    from clustertrader.cli.inputs import Inputs
     from clustertrader.paper import Cycle
 
-CYCLE_KEYS = ("venue", "as_of", "max_move", "max_order", "wait", "url", "data_url")
+CYCLE_KEYS = ("venue", "as_of", "max_move", "max_order", "wait", "url", "data_url", "orders_to", "orders_format")
+SHOWN_ORDERS = 15
 
 account_option = click.option("--account", type=options.PATH, required=True, help="The account's SQLite file.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the orders and change nothing.")
 wait_option = click.option(
     "--wait", type=click.FloatRange(0, 86_400), help="Seconds to wait for a remote venue's fills.  [default: 120]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+orders_options = options.together(
+    click.option("--orders-to", type=options.PATH, help="Write the orders to this file, to trade them elsewhere."),
+    click.option(
+        "--orders-format", type=click.Choice(["csv", "ibkr"]), help="ibkr is a Basket Trader file.  [default: csv]"
+    ),
 )
 
 
@@ -29,6 +42,7 @@ def _show_cycle(cycle: "Cycle", dry_run: bool, headline: str | None = None) -> N
     import pandas as pd
 
     from clustertrader.cli.console import say, show_notes, show_table
+    from clustertrader.paper.order_list import order_list
     from clustertrader.reports.tables import formatted
 
     headline = headline or ("New targets" if cycle.decided else "No new decision")
@@ -36,14 +50,53 @@ def _show_cycle(cycle: "Cycle", dry_run: bool, headline: str | None = None) -> N
     outcome = f"Dry run: {count} would be sent, and nothing was changed" if dry_run else f"{count} sent"
     say(f"{cycle.date}: {headline}. {outcome}.", bold=True)
     if cycle.sent:
-        columns = ["ticker", "shares"] if dry_run else ["ticker", "status", "shares", "filled"]
-        show_table(formatted(cycle.orders[columns], digits=4), text_columns=columns.index("shares"))
+        orders = order_list(cycle.sent)
+        buys, sells = (orders.loc[orders["side"] == side, "value"] for side in ("buy", "sell"))
+        say(f"Buys: {len(buys)}, worth {buys.sum():,.2f}. Sells: {len(sells)}, worth {sells.sum():,.2f}.")
+        columns = ["ticker", "side", "shares", "price", "value", *["status"] * (not dry_run)]
+        largest = orders.sort_values("value", ascending=False).head(SHOWN_ORDERS)
+        show_table(formatted(largest[columns], digits=2), text_columns=2)
+        if len(orders) > SHOWN_ORDERS:
+            say(f"These are the {SHOWN_ORDERS} largest. `paper run` lists all with --json or --orders-to.")
     if cycle.waiting:
-        say("These wait for other orders to fill:")
-        show_table(formatted(pd.DataFrame(cycle.waiting.items(), columns=["ticker", "shares"]), digits=4))
-    if not (cycle.finished or dry_run):
+        say(f"Waiting for other orders to fill: {len(cycle.waiting)}")
+        show_table(formatted(pd.DataFrame(cycle.waiting.items(), columns=["ticker", "shares"]).head(SHOWN_ORDERS)))
+    if not (cycle.finished or dry_run or cycle.stuck):
         say("Not finished: use `paper run` again while the market is open, or --watch.")
     show_notes(cycle.notes)
+
+
+def _cycle_json(cycle: "Cycle", dry_run: bool) -> str:
+    from clustertrader.cli.advice import as_options
+    from clustertrader.paper.order_list import order_list
+
+    orders = order_list(cycle.sent)
+    described = {"date": cycle.date, "decided": cycle.decided, "dry_run": dry_run, "finished": cycle.finished}
+    totals = {f"{side}_value": orders.loc[orders["side"] == side, "value"].sum() for side in ("buy", "sell")}
+    listed = orders.astype(object).where(orders.notna(), None).to_dict("records")
+    rest = {"orders": listed, "waiting": cycle.waiting, "notes": list(map(as_options, cycle.notes))}
+    return json.dumps(described | totals | rest, allow_nan=False)
+
+
+@contextmanager
+def _failing_in_one_line() -> Iterator[None]:
+    """What cron mails should say the cause, even where that is in a user's own signal."""
+    from clustertrader.paper.run_log import one_line
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(one_line(error)) from error
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        raise click.ClickException(f"{one_line(error)} ({where.filename}, line {where.lineno})") from error
+
+
+def _renames(pairs: tuple[str, ...]) -> dict[str, str]:
+    names = {old.strip(): new.strip() for old, _, new in (pair.partition("=") for pair in pairs)}
+    if len(names) < len(pairs) or not all([*names, *names.values()]):
+        raise InputError("--rename should have the form OLD=NEW, once for each old ticker.")
+    return names
 
 
 @paper.command()
@@ -55,55 +108,102 @@ def _show_cycle(cycle: "Cycle", dry_run: bool, headline: str | None = None) -> N
 @click.option("--watch", is_flag=True, help="Keep running, on the exchange's calendar.")
 @click.option("--tickers", metavar="A,B,C", help="Download these stocks' prices, instead of --prices.")
 @click.option("--sp500", is_flag=True, help="Download the S&P 500's prices, instead of --prices.")
+@click.option("--rename", multiple=True, metavar="OLD=NEW", help="Carry a holding over to a new ticker. Repeatable.")
+@options.together(json_option, orders_options)
 @options.together(options.data_options, options.account_options, options.target_options, wait_option)
 @click.option("--max-move", type=float, help="The largest believable fall of a price in a day.  [default: 0.6]")
 @click.option("--max-order", type=float, help="The most one order may add, as a multiple of equity.  [default: 1]")
 @click.option("--alpaca-url", "url", metavar="URL", help="A loopback address in place of Alpaca's, for tests.")
 @click.option("--alpaca-data-url", "data_url", metavar="URL", help="The same for Alpaca's prices.")
 def run(
-    spec: str | None, account: Path, dry_run: bool, watch: bool, tickers: str | None, sp500: bool, **given: Any
+    spec: str | None,
+    account: Path,
+    dry_run: bool,
+    watch: bool,
+    tickers: str | None,
+    sp500: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Reconcile, decide if a decision is due, and send the orders.
 
     The account remembers its SPEC, settings, venue and data, so later runs need only --account.
     """
-    from clustertrader.cli.console import say, show_notes
+    from clustertrader.cli.console import say
     from clustertrader.cli.inputs import Inputs
     from clustertrader.paper import Cycle, PaperAccount
-    from clustertrader.runners.run import short_spec
+    from clustertrader.paper.run_log import logged_run, one_line
 
-    chosen = {key: value for key in CYCLE_KEYS if (value := given.pop(key)) is not None}
-    inputs = Inputs(given)
-    data, names = inputs.data, [name.strip().upper() for name in (tickers or "").split(",") if name.strip()]
-    if given["factors"] is None and data.pop("factors", None):
-        show_notes([f"The factor file in {inputs.config} is ignored: factor files lag, so paper trading has none."])
-    if (names or sp500) and given["prices"] is None:  # they override the prices of a run.toml
-        data = {key: value for key, value in data.items() if key not in ("prices", "opens", "synthetic")}
-    spec = spec or (short_spec(inputs.file.strategy) if inputs.file.strategy else None)
-    chosen |= inputs.settings | {"data": data, "tickers": names, "sp500": sp500, "dry_run": dry_run}
-    if not watch:
-        _show_cycle(PaperAccount(account).run(spec, **chosen), dry_run)
-        return
-    for outcome, wake in PaperAccount(account).watch(spec, **chosen):
-        if isinstance(outcome, Cycle):
-            _show_cycle(outcome, dry_run)
+    def show(cycle: Cycle) -> None:
+        if as_json:
+            click.echo(_cycle_json(cycle, dry_run))
         else:
-            say(str(outcome))
-        say(f"Next cycle at {wake:%Y-%m-%d %H:%M} UTC.")
+            _show_cycle(cycle, dry_run)
+
+    with _failing_in_one_line():
+        held = PaperAccount(account)
+        chosen = {key: value for key in CYCLE_KEYS if (value := given.pop(key)) is not None}
+        with nullcontext() if dry_run else logged_run(held.path, failures_only=True):
+            chosen["rename"] = _renames(given.pop("rename"))
+            inputs = Inputs(given)
+            spec = _strategy(spec, inputs)
+        data, names = inputs.data, [name.strip().upper() for name in (tickers or "").split(",") if name.strip()]
+        if (names or sp500) and given["prices"] is None:  # they override the prices of a run.toml
+            data = {key: value for key, value in data.items() if key not in ("prices", "opens", "synthetic")}
+        chosen |= inputs.settings | {"data": data, "tickers": names, "sp500": sp500, "dry_run": dry_run}
+        if not watch:
+            show(held.run(spec, **chosen))
+            return
+        for outcome, wake in held.watch(spec, **chosen):
+            if isinstance(outcome, Cycle):
+                show(outcome)
+            elif as_json:
+                click.echo(json.dumps({"failure": one_line(outcome)}))
+            else:
+                say(str(outcome))
+            click.echo(f"Next cycle at {wake:%Y-%m-%d %H:%M} UTC.", err=as_json)
+
+
+def _strategy(spec: str | None, inputs: "Inputs") -> str | None:
+    """None leaves it to the account."""
+    return inputs.strategy(spec) if spec or inputs.file.strategy else None
 
 
 @paper.command()
+@click.argument("spec", required=False)
 @account_option
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def status(account: Path, as_json: bool) -> None:
-    """Show holdings, drift, open orders and the benchmark."""
+@click.option("--deposit", type=float, metavar="AMOUNT", help="Money to add or, if negative, to withdraw.")
+@click.option("--config", type=options.PATH, help="A run.toml whose strategy and settings to take on.")
+@options.together(options.account_options, options.target_options)
+def change(spec: str | None, account: Path, deposit: float | None, **given: Any) -> None:
+    """Alter the strategy, its settings or its cash, and keep the track record.
+
+    SPEC is the whole new strategy. Settings that are left out stay. A change holds from the next session on.
+    """
+    from clustertrader.cli.console import say
+    from clustertrader.cli.inputs import Inputs
+    from clustertrader.paper import PaperAccount
+
+    inputs = Inputs(given)
+    spec = _strategy(spec, inputs)
+    if not (spec or inputs.settings or deposit is not None):
+        raise InputError("Give a SPEC, a setting or --deposit.")
+    settings = {key: value for key, value in inputs.settings.items() if key != "cash" or given["cash"] is not None}
+    made = PaperAccount(account).change(spec, deposit=deposit or 0.0, **settings)
+    say(*(f"{each}." for each in made), "It holds from the next session on." if made else "The account is so already.")
+
+
+@paper.command()
+@options.together(account_option, json_option, orders_options)
+def status(account: Path, as_json: bool, orders_to: Path | None, orders_format: str | None) -> None:
+    """Show holdings, drift, open orders, the benchmark, and the last run and failure."""
     import pandas as pd
 
     from clustertrader.cli.console import say, show_notes, show_table
     from clustertrader.paper import PaperAccount
     from clustertrader.reports.tables import formatted
 
-    found = PaperAccount(account).status()
+    found = PaperAccount(account).status(orders_to=orders_to, orders_format=orders_format or "csv")
     if as_json:
         click.echo(json.dumps(found, indent=2, allow_nan=False))
         return
@@ -113,14 +213,19 @@ def status(account: Path, as_json: bool) -> None:
         f"From {found['start']} to the close of {found['date']} it returned {found['total_return']:.2%}, and the "
         f"equal-weight benchmark {found['benchmark_return']:.2%}.",
     )
+    say(f"Last successful run: {found['last_run'] or 'not recorded'}")
+    if failure := found["last_failure"]:
+        since = ", and a run has succeeded since" * failure["resolved"]
+        say(f"Last failure, at {failure['time']}{since}: {failure['cause']}", bold=not since)
+    say(*(f"After {each['date']}: {each['change']}." for each in found["changes"][-3:]))
     if found["holdings"]:
         table = pd.DataFrame(found["holdings"])
         shares = {name: table[name].map("{:.2%}".format) for name in ("weight", "target", "drift")}
-        show_table(formatted(table.assign(**shares), digits=4))
+        show_table(formatted(table.assign(**shares), digits=2))
     say(f"Open orders: {len(found['open_orders'])}")
     if found["open_orders"]:
         table = pd.DataFrame(found["open_orders"])[["ticker", "status", "shares", "filled"]]
-        show_table(formatted(table, digits=4), text_columns=2)
+        show_table(formatted(table, digits=2), text_columns=2)
     if found["other_holdings"]:
         say(f"Not the strategy's, and left alone: {', '.join(found['other_holdings'])}")
     show_notes(found["notes"])
@@ -130,7 +235,7 @@ def status(account: Path, as_json: bool) -> None:
 @account_option
 @click.option("--out", type=options.PATH, default="paper-report", show_default=True, help="The folder for the output.")
 def report(account: Path, out: Path) -> None:
-    """Write the tear sheet, and compare the fills with a backtest's."""
+    """Write a page of holdings, fills and returns beside a backtest's, and the tear sheet."""
     from clustertrader.cli.console import say, show_notes
     from clustertrader.paper import PaperAccount
 
@@ -150,6 +255,8 @@ def flatten(account: Path, dry_run: bool, wait: float | None) -> None:
 
     cycle = PaperAccount(account).flatten(dry_run=dry_run, **({} if wait is None else {"wait": wait}))
     _show_cycle(cycle, dry_run, "Flattening")
+    if cycle.stuck and not dry_run:
+        raise InputError(f"Still open: {some([f'{ticker} ({why})' for ticker, why in cycle.stuck.items()])}.")
     show_notes(["A run on a later session enters again. To stay flat, stop the cron job or the watch."])
 
 

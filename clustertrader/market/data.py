@@ -69,6 +69,12 @@ class MarketData:
         market.bars = bars
         return market
 
+    def with_factors(self, factors: pd.DataFrame) -> Self:
+        """The same market with another table of daily factors, as fractions."""
+        market = copy.copy(self)
+        market.factors, market._factor_rows = factors, (calendars.to_days(factors.index), factors.to_numpy())
+        return market
+
     def rows(self, start: int, stop: int) -> Self:
         """Some consecutive sessions."""
         return self.with_bars(self.bars.rows(start, stop))

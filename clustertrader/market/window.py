@@ -184,9 +184,9 @@ class Window:
         """The named factors, days by factors. Without a factor table there is `Mkt-RF`, and `RF` is zero."""
         table, rows = self._market.factors, self._rows
         values = self._market.factors_on(self._market.days[rows[0] + 1 : rows[-1] + 1])
-        if table is None or values is None:
+        if table is None or values is None or set(table) <= {"RF"}:
             if set(names) - {"Mkt-RF", "RF"}:
-                raise InputError(f"The factors {', '.join(names)} need a Fama-French file: pass `factors=`.")
+                raise InputError(f"The factors {', '.join(names)} need a recent Fama-French file: pass `factors=`.")
             market = self._index_returns()
             return np.column_stack([market if name == "Mkt-RF" else np.zeros(len(market)) for name in names])
         source, known = self._market.sources.get("factors", "The factor table"), table.columns.tolist()

@@ -1,6 +1,9 @@
 """A paper account, and all that can be done with one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from functools import reduce
+from operator import or_
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,29 +11,44 @@ from typing import Any
 import pandas as pd
 
 from clustertrader.errors import InputError
+from clustertrader.files import check_output_folder
 from clustertrader.market import Market
-from clustertrader.market.calendar import to_text
+from clustertrader.market.calendar import calendar_notes
 from clustertrader.paper import remote
+from clustertrader.paper.beside import backtest_beside, runs_of
+from clustertrader.paper.changes import change_account
 from clustertrader.paper.cycle import Cycle
 from clustertrader.paper.guards import Limits, NotNow, last_finished_session
 from clustertrader.paper.local import flatten_local, local_cycle
-from clustertrader.paper.prices import PriceSource, calendar_of, remember_sources
+from clustertrader.paper.markets import with_recent_factors
+from clustertrader.paper.order_list import OrdersFile
+from clustertrader.paper.prices import PriceSource, calendar_of, input_paths, remember_sources
 from clustertrader.paper.remote_broker import remote_cycle
 from clustertrader.paper.remote_prices import remote_market
-from clustertrader.paper.report import PaperRecord, save_paper_report
+from clustertrader.paper.renames import follow_renames
+from clustertrader.paper.report import FILES, PaperRecord
+from clustertrader.paper.run_log import logged_run
 from clustertrader.paper.setup import Setup, agreed_setup, choose_run
-from clustertrader.paper.status import describe_account, opening_cash
-from clustertrader.paper.store import STRATEGY, AccountFile, open_account
+from clustertrader.paper.status import Position, describe_account, opening_cash
+from clustertrader.paper.store import AccountFile, open_account
 from clustertrader.paper.venues import LOCAL
 from clustertrader.paper.watch import keep_running
-from clustertrader.reports.result import Result
-from clustertrader.runners.backtest import backtest
+from clustertrader.parameters import checked
+from clustertrader.runners.experiment import check_market
 from clustertrader.runners.run import Run
 from clustertrader.signals import Signal
 
+Renames = dict[str, str]
+
 
 class PaperAccount:
-    """One strategy on one venue, kept in the SQLite file at `path`. The first `run` opens it."""
+    """One strategy on one venue, kept in the SQLite file at `path`. The first `run` opens it.
+
+    Examples
+    --------
+    >>> account = PaperAccount("arb.db")
+    >>> account.run("statarb", data={"prices": "prices.csv"}, cost_bps=2).orders  # doctest: +SKIP
+    """
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
@@ -46,6 +64,9 @@ class PaperAccount:
         data: Mapping[str, Any] | None = None,
         tickers: Sequence[str] = (),
         sp500: bool = False,
+        rename: Mapping[str, str] | None = None,
+        orders_to: str | PathLike[str] | None = None,
+        orders_format: str = "csv",
         max_move: float = Limits.max_move,
         max_order: float = Limits.max_order,
         wait: float = remote.WAIT_SECONDS,
@@ -53,43 +74,75 @@ class PaperAccount:
         data_url: str | None = None,
         **settings: Any,
     ) -> Cycle:
-        """Do one cycle. Other keywords are those of a backtest.
+        """Do one cycle.
 
-        Prices come from `market`, or else from what the account remembers: `data` (the arguments of
-        `load_market`), `tickers` or `sp500`. `wait` is how many seconds to wait for fills in an open market.
+        Parameters
+        ----------
+        strategy
+            A SPEC or a signal. The account remembers it, as it does the settings, the venue and the data.
+        market, data, tickers, sp500
+            The prices: a `Market`, which is not remembered; the arguments of `load_market`; or a download.
+        as_of
+            A past day to replay on the local venue.
+        rename
+            Old tickers to new ones, whose holdings carry over.
+        orders_to, orders_format
+            A file for this run's orders: ``csv``, or ``ibkr`` for a basket of Interactive Brokers.
+        max_move, max_order
+            See `Limits`.
+        wait
+            Seconds to wait for a remote venue's fills, while its market is open.
+        **settings
+            Those of a backtest.
         """
-        limits = Limits(max_move=max_move, max_order=max_order)
-        if not isinstance(market, Market | None):
-            raise InputError(f"The market must be a clustertrader.Market, not {type(market).__name__}.")
-        with open_account(self.path, create=True, scratch=dry_run) as file:
-            run = choose_run(file, strategy, settings)
-            setup = agreed_setup(file, run, venue)
-            remember_sources(setup, data or {}, tickers.split(",") if isinstance(tickers, str) else tickers, sp500)
-            prices = PriceSource(setup, self.path, dry_run)
-            if setup.venue == LOCAL:
-                if url or data_url:
-                    raise InputError("An address needs a remote venue, such as `venue='alpaca'`.")
-                market = prices.finished(market or prices.load(), as_of)
-                setup.synthetic, setup.sessions_per_year = market.synthetic, market.sessions_per_year
-                cycle = local_cycle(file, run, market, limits)
-                cycle.notes += prices.notes
-                cycle.calendar = None if as_of is not None else calendar_of(market)
-                file.write("setup", setup)
-                file.commit()
-                return cycle
-            if as_of is not None:
-                raise InputError("`as_of=` replays a past day, which only the local venue can do.")
-            setup.url, setup.data_url = url or setup.url, data_url or setup.data_url
-            api = remote.venue_of(setup)
-            day, last_day = last_finished_session(api.calendar, api.clock().now), file.last_day()
-            if last_day is not None and day <= last_day:
-                file.write("setup", setup)
-                return remote.work_plan(remote.reconciled(file, setup, api), setup, wait)
-            history = run.decider().history
-            market = market or remote_market(file, setup, api, prices, history, last_day or day, day)
-        cycle = remote_cycle(self.path, run, setup, api, market, limits, dry_run, wait)
-        cycle.notes += prices.notes
-        return cycle
+        with nullcontext() if dry_run else logged_run(self.path):
+            limits, renames = Limits(max_move=max_move, max_order=max_order), checked("rename", rename or {}, Renames)
+            if market is not None:
+                check_market(market)
+            with open_account(self.path, create=True, scratch=dry_run) as file:
+                run = choose_run(file, strategy, settings)
+                setup = agreed_setup(file, run, venue)
+                remember_sources(setup, data or {}, tickers.split(",") if isinstance(tickers, str) else tickers, sp500)
+                setup.tickers = list(dict.fromkeys(renames.get(ticker, ticker) for ticker in setup.tickers))
+                prices = PriceSource(setup, self.path, dry_run)
+                listing = self._orders_file(orders_to, orders_format, setup, market)
+                if setup.venue == LOCAL:
+                    if url or data_url:
+                        raise InputError("An address needs a remote venue, such as `venue='alpaca'`.")
+                    market = prices.finished(market or prices.load(), as_of)
+                    prices.notes += follow_renames(file, market, renames, prices.known_renames())
+                    return _run_locally(file, run, setup, market, prices.notes, limits, as_of is None, listing)
+                if as_of is not None:
+                    raise InputError("`as_of=` replays a past day, which only the local venue can do.")
+                setup.url, setup.data_url = url or setup.url, data_url or setup.data_url
+                api = remote.venue_of(setup)
+                for old, new in renames.items():
+                    remote.rename(file, setup, old, new)
+                    file.write("setup", setup)
+                    file.commit()
+                day, last_day = last_finished_session(api.calendar, api.clock().now), file.last_day()
+                if last_day is not None and day <= last_day:
+                    file.write("setup", setup)
+                    cycle, market = remote.work_plan(remote.reconciled(file, setup, api), setup, wait), None
+                elif market is None:
+                    market = remote_market(file, setup, api, prices, run.decider().history, last_day or day, day)
+            if market is not None:
+                market, notes = with_recent_factors(market)
+                cycle = remote_cycle(self.path, run, setup, api, market, limits, dry_run, wait)
+                cycle.notes += prices.notes + notes
+            if listing:
+                listing.write(listing.table(cycle.sent, {}, api.calendar))
+            return cycle
+
+    def _orders_file(
+        self, path: str | PathLike[str] | None, orders_format: str, setup: Setup, market: Market | None = None
+    ) -> OrdersFile | None:
+        if path is None and orders_format != "csv":
+            raise InputError("`orders_format=` needs `orders_to=`.")
+        return None if path is None else OrdersFile(Path(path), orders_format, self._inputs(setup, market))
+
+    def _inputs(self, setup: Setup, market: Market | None) -> list[Path]:
+        return [self.path, *input_paths(setup), *(market.input_paths if market else ())]
 
     def watch(
         self, strategy: str | Signal | None = None, **options: Any
@@ -99,18 +152,49 @@ class PaperAccount:
             raise InputError("Watching follows the clock and the account's own prices: no `as_of=` or `dry_run=True`.")
         return keep_running(lambda: self.run(strategy, **options))
 
-    def status(self) -> dict[str, Any]:
-        """Holdings, drift, open orders and the benchmark. A remote venue is asked; the file is not changed."""
+    def change(self, strategy: str | Signal | None = None, *, deposit: float = 0.0, **settings: Any) -> list[str]:
+        """Alter the strategy, its settings or its cash from the next session on, and keep the track record.
+
+        Parameters
+        ----------
+        strategy
+            The whole new SPEC or signal. It enters at the next run, whatever its schedule.
+        deposit
+            Money to add or, if negative, to withdraw. It is not a return.
+        **settings
+            Those of a backtest. Any that are left out stay.
+
+        Returns
+        -------
+        What was changed, in words.
+
+        Examples
+        --------
+        >>> PaperAccount("arb.db").change("statarb:window=90", cost_bps=3, deposit=50_000)  # doctest: +SKIP
+        """
+        with open_account(self.path) as file:
+            events = change_account(file, strategy, settings, deposit)
+            file.commit()
+        return [str(event) for event in events]
+
+    def status(self, *, orders_to: str | PathLike[str] | None = None, orders_format: str = "csv") -> dict[str, Any]:
+        """Holdings, drift, open orders, the benchmark and the last run. A remote venue is asked; nothing is changed.
+
+        `orders_to` and `orders_format` are as for `run`, but list the orders that the last run left open.
+        """
         notes: list[str] = []
         with open_account(self.path, scratch=True, lock=False) as file:
             setup = Setup.of(file)
             saved = describe_account(file, setup, notes)
+            if listing := self._orders_file(orders_to, orders_format, setup):
+                left = [order._replace(shares=order.shares - order.filled, filled=0.0) for order in file.live_orders()]
+                listing.write(listing.table(left, saved["positions"], setup.calendar))
         if setup.venue != LOCAL:
             try:
                 with open_account(self.path, scratch=True) as file:
                     sub_account = remote.reconciled(file, setup)
                     sub_account.save()
-                    return describe_account(file, setup, sub_account.notes)
+                    return describe_account(file, setup, sub_account.notes + sub_account.gap_notes())
             except InputError as error:
                 notes.append(f"This is the account as the last run left it. {error}")
         return saved
@@ -126,35 +210,62 @@ class PaperAccount:
         return cycle
 
     def record(self, market: Market | None = None) -> PaperRecord:
-        """The account's returns and fills, beside a backtest of the same days on `market` or its own prices."""
+        """The account's holdings, returns and fills, beside a backtest of the same days on `market` or its own prices.
+
+        A notebook shows it, and its `plot` draws the report's charts.
+        """
         with open_account(self.path, scratch=True, lock=False) as file:
             setup = Setup.of(file)
-            sessions, cash = file.sessions(STRATEGY), opening_cash(file, setup)
-            if len(sessions) < 2:
+            if file.first_day() == file.last_day():
                 raise InputError("The account has seen only one session, which leaves no return to report.")
-            record = PaperRecord.of(file, setup, cash)
+            record = PaperRecord.of(file, setup)
             try:
-                record.backtest = self._backtest(file, setup, market, cash)
+                market = with_recent_factors(market or self._past_prices(file, setup))[0]
+                record.backtest = backtest_beside(file, setup, market, opening_cash(file, setup))
             except InputError as error:
                 record.notes.append(f"No backtest could be run beside the account. {error}")
         return record
 
-    def _backtest(self, file: AccountFile, setup: Setup, market: Market | None, cash: float) -> Result:
-        run: Run = setup.run()
-        first, last = file.first_day() or 0, file.last_day() or 0
+    def _past_prices(self, file: AccountFile, setup: Setup) -> Market:
         prices = PriceSource(setup, self.path, scratch=True)
-        if market is None and setup.venue == LOCAL:
-            market = prices.load(update=False)
-        elif market is None:
-            history = run.decider().history
-            market = remote_market(file, setup, remote.venue_of(setup), prices, history, first, last)
-        if market.days[-1] < last:
-            raise InputError(f"The prices end on {to_text(market.days[-1])}, before the account's last day.")
-        span: dict[str, Any] = {"start": to_text(first), "end": to_text(last), "cash": cash}
-        return backtest(run.signal, market, **setup.settings | span)
+        if setup.venue == LOCAL:
+            return prices.load(update=False)
+        history = reduce(or_, (run.decider().history for run in runs_of(file, setup)))
+        span = file.first_day() or 0, file.last_day() or 0
+        return remote_market(file, setup, remote.venue_of(setup), prices, history, *span)
 
     def report(self, out: str | PathLike[str], market: Market | None = None) -> PaperRecord:
-        """Write the page, the tear sheet, returns.csv and fills.csv into the folder `out`."""
+        """Write the page, the tear sheet, returns.csv, fills.csv and holdings.csv into the folder `out`."""
+        with open_account(self.path, scratch=True, lock=False) as file:
+            inputs = self._inputs(Setup.of(file), market)
+        check_output_folder(Path(out), inputs, list(FILES))
         record = self.record(market)
-        save_paper_report(record, Path(out), self.path)
+        record.save(Path(out), inputs)
         return record
+
+
+def _run_locally(
+    file: AccountFile,
+    run: Run,
+    setup: Setup,
+    market: Market,
+    notes: list[str],
+    limits: Limits,
+    is_live: bool,
+    listing: OrdersFile | None,
+) -> Cycle:
+    setup.synthetic, setup.sessions_per_year = market.synthetic, market.sessions_per_year
+    market, factor_notes = with_recent_factors(market)
+    cycle = local_cycle(file, run, market, limits)
+    cycle.notes += notes + factor_notes
+    if is_live or listing or setup.calendar is None:
+        setup.calendar = calendar_of(market)
+    if is_live:
+        cycle.calendar = setup.calendar
+        cycle.notes += calendar_notes(market.days, market.calendar)
+    table = listing and listing.table(cycle.sent, Position.of(file).shares, setup.calendar)
+    file.write("setup", setup)
+    file.commit()
+    if listing and table is not None:
+        listing.write(table)
+    return cycle

@@ -4,7 +4,6 @@ A book is what its journalled decisions come to on today's prices. While those a
 has seen, it goes on from its last checkpoint. Where they do not, it goes back to one before the first difference.
 """
 
-import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,8 +13,8 @@ import pandas as pd
 
 from clustertrader.errors import InputError, some
 from clustertrader.execution.panel import BasketBroker
-from clustertrader.market import Lookback, Market, ReadOptions
-from clustertrader.market.bars import HALT_LIMIT, Bar, BarPanel
+from clustertrader.market import Lookback, Market
+from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
 from clustertrader.market.liquidity import LIQUIDITY_SESSIONS
 from clustertrader.paper.checkpoint import Basis
@@ -23,6 +22,7 @@ from clustertrader.paper.cycle import Cycle, entering_decider, memory_of, resume
 from clustertrader.paper.events import Flattening, Restatement
 from clustertrader.paper.guards import Limits
 from clustertrader.paper.local_desk import LocalDesk
+from clustertrader.paper.markets import widened_market
 from clustertrader.paper.renames import spliced
 from clustertrader.paper.rows import by_ticker
 from clustertrader.paper.schema import SEEN
@@ -73,19 +73,7 @@ def take_in(file: AccountFile, market: Market) -> Today:
         seen.record(bars, int(market.days[-LIQUIDITY_SESSIONS - 1 :][0]))
     else:
         seen.record(bars, revision.day if revision else int(seen.days[-1]) + 1)
-    return Today(_with_bars(market, bars), seen.basis(bars.tickers), revision)
-
-
-def _with_bars(market: Market, bars: BarPanel) -> Market:
-    """The market's tables over `bars`, which may have more stocks."""
-    if len(bars.tickers) == len(market.tickers):
-        return market.with_bars(bars)
-    sectors = None if market.sectors is None else market.sectors.to_dict()
-    wider = Market(bars, None, sectors, market.membership, market.factors, options=ReadOptions(allow_unmatched=True))
-    if market.most_traded is not None:
-        columns, wider.most_traded = bars.tickers.get_indexer(market.tickers), copy.copy(market.most_traded)
-        wider.most_traded.chosen = [columns[chosen] for chosen in market.most_traded.chosen]
-    return wider
+    return Today(widened_market(market, bars), seen.basis(bars.tickers), revision)
 
 
 def advance(
@@ -173,7 +161,10 @@ def flatten_local(file: AccountFile, setup: Setup) -> Cycle:
     sent = [order for order in desk.orders.touched.values() if order.plan == event.plan]
     file.add_event(start.day, event)
     notes = [f"The simulated venue closes holdings at the closes of {to_text(start.day)}."]
-    return Cycle(to_text(start.day), False, sent, finished=not file.live_orders(), notes=notes)
+    marks, held = desk.ledger.marks, np.flatnonzero(desk.ledger.shares)
+    why = "it has no price", "more than a session's share of its trading"
+    stuck = {market.tickers[column]: f"{why[not marks.idle[column]]}; its order waits" for column in held.tolist()}
+    return Cycle(to_text(start.day), False, sent, finished=not stuck, notes=notes, stuck=stuck)
 
 
 def local_position(file: AccountFile) -> tuple[float, dict[str, float], dict[str, float]]:

@@ -3,20 +3,19 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError, some
 from clustertrader.market import Market, load_market, synthetic_market
-from clustertrader.market.calendar import WEEKDAYS, infer_calendar, schedule_around, to_day, to_text
+from clustertrader.market.calendar import PLAIN_WEEKS, infer_calendar, schedule_around, to_day, to_text
 from clustertrader.market.download import IndexTables, download, sp500_tables
 from clustertrader.market.field_table import FieldSources
-from clustertrader.market.reading import as_priced
+from clustertrader.market.reading import ReadOptions, as_priced, read_prices
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow, check_last_bar, last_finished_session
 from clustertrader.paper.setup import Setup
@@ -44,6 +43,12 @@ def remember_sources(setup: Setup, data: Mapping[str, Any], tickers: Sequence[st
                 name: str(Path(path).expanduser().absolute()) for name, path in value.items()
             }
         setup.data[key] = value
+
+
+def input_paths(setup: Setup) -> list[Path]:
+    """The files that the account reads."""
+    named = [*map(setup.data.get, PATH_KEYS), *setup.data.get("fields", {}).values(), setup.settings["risk_free"]]
+    return [Path(name) for name in named if isinstance(name, str)]
 
 
 def check_full(market: Market) -> None:
@@ -77,14 +82,12 @@ class PriceSource:
             if update or not config.exists():
                 config = self._download(folder)
             found = {key: value for key, value in read_run_file(config).data.items() if key != "factors"}
-            market = load_market(**found | data)
-        unwanted = (
-            ~market.tickers.isin(as_priced(setup.tickers, market.tickers)) if setup.tickers else np.zeros(1, bool)
-        )
-        if unwanted.any() and not unwanted.all():  # the folder keeps tickers that were asked for earlier
-            fields = {name: market.field(name) for name in market.bars.fields if name != "open"}
-            return self.rebuilt(market, market.close.loc[:, ~unwanted], market.open, market.index, fields=fields)
-        return market
+            if setup.tickers:  # the folder keeps those that were asked for earlier
+                closes = read_prices(found["prices"], ReadOptions()).close
+                wanted = closes.columns.isin(as_priced([*setup.tickers, data.get("index", "")], closes.columns))
+                if wanted.any() and not wanted.all():
+                    found |= {"prices": closes.loc[:, wanted], "allow_unmatched": True}
+            return load_market(**found | data)
 
     def _download(self, folder: Path) -> Path:
         worked_before = (folder / "run.toml").exists()
@@ -126,7 +129,7 @@ class PriceSource:
         check_last_bar(int(market.days[-1]), finished)
         check_full(market)
         source = market.sources.get("prices")
-        if source and source.is_file() and calendar != WEEKDAYS:
+        if source and source.is_file() and calendar not in PLAIN_WEEKS:
             saved = pd.Timestamp(source.stat().st_mtime, unit="s", tz="UTC")
             if saved < schedule_around(calendar, finished)["close"][finished]:
                 raise NotNow(f"The bar of {to_text(finished)} is unfinished: {source} was saved before the close.")
@@ -138,6 +141,13 @@ class PriceSource:
             self.index_tables = sp500_tables(folder)
         self.notes += self.index_tables.notes
         return self.index_tables
+
+    def known_renames(self) -> pd.DataFrame | None:
+        """Of the index's members, if the prices were downloaded with them."""
+        if self._downloaded and self._setup.sp500:
+            with suppress(InputError), self._download_folder() as folder:  # the download has said what is amiss
+                return sp500_tables(folder).renames
+        return None
 
     @staticmethod
     def rebuilt(
@@ -158,6 +168,8 @@ class PriceSource:
             fields=fields,
             index=index,
             calendar=calendar or market.calendar,
+            top=market.top,
+            screen=market.screen,
             allow_unmatched=True,
         )
 

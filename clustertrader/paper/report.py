@@ -1,146 +1,111 @@
-"""A paper account's report: its returns, and how far its fills and its equity are from the backtest's."""
+"""A paper account's page and files."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from clustertrader.execution.journal import Journal
 from clustertrader.files import staged_output, write_csv
-from clustertrader.market.calendar import to_dates, to_day
-from clustertrader.paper.records import Fill
-from clustertrader.paper.setup import Setup
-from clustertrader.paper.store import BENCHMARK, STRATEGY, AccountFile
+from clustertrader.paper.track_record import TrackRecord
+from clustertrader.paper.venues import LOCAL
 from clustertrader.reports import charts
+from clustertrader.reports.display import Displayed
 from clustertrader.reports.page import Page
-from clustertrader.reports.result import Result
-from clustertrader.reports.tables import formatted, metrics_table
-from clustertrader.results.metrics import is_long
-from clustertrader.results.notes import provenance_notes
-from clustertrader.results.performance import Performance
-from clustertrader.results.statement import Statement
+from clustertrader.reports.tables import EQUAL_WEIGHT, formatted, metrics_table
 
 SHOWN_FILLS = 20
+FILES = ("report.html", "tearsheet.html", "returns.csv", "fills.csv", "holdings.csv")
 
 
-def fill_gaps(file: AccountFile) -> pd.DataFrame:
-    """Each fill beside the price at which a backtest fills the same decision. A positive `gap_bps` is a loss."""
-    fills = pd.DataFrame(file.fills(), columns=Fill._fields).astype({"shares": float, "price": float, "fee": float})
-    by_plan = file.backtest_prices()
-    pairs = zip(fills["plan"], fills["ticker"], strict=True)
-    expected = np.array([by_plan.get(plan, {}).get(ticker) for plan, ticker in pairs], float)
-    decided = fills["plan"].map({plan: to_day(plan) for plan in by_plan})
-    for split in file.splits():
-        expected[(fills["ticker"] == split.ticker) & (decided < split.day) & (split.day <= fills["day"])] /= split.ratio
-    fills.insert(0, "date", to_dates(fills.pop("day")))
-    if Setup.of(file).venue == "local":  # it fills by the backtest's rules
-        expected = fills["price"].where(fills["plan"].isin(list(by_plan))).to_numpy()
-    gaps = np.sign(fills["shares"]) * (fills["price"] / expected - 1) * 1e4 + 0.0
-    return fills.rename(columns={"plan": "decision"}).assign(backtest_price=expected, gap_bps=gaps)
+class PaperRecord(TrackRecord, Displayed):
+    """An account's holdings, `fills`, `changes` and `returns`, beside its benchmark and a `backtest` of its days."""
 
+    def __repr__(self) -> str:
+        return repr(self.overview())
 
-@dataclass
-class PaperRecord:
-    result: Performance
-    venue: str
-    fills: pd.DataFrame
-    notes: list[str]
-    backtest: Result | None = None
+    @property
+    def holdings(self) -> pd.DataFrame:
+        """The largest first."""
+        names = ["ticker", "shares", "price", "value", "weight", "target", "drift"]
+        table = pd.DataFrame(self.status["holdings"], columns=names).astype(dict.fromkeys(names[1:], float))
+        return table.loc[table[["weight", "target"]].abs().max(axis="columns").sort_values(ascending=False).index]
 
-    @classmethod
-    def of(cls, file: AccountFile, setup: Setup, cash: float) -> Self:
-        venue, settings = setup.venue, setup.settings
-        own, benchmark = (Statement(Journal(cash, file.sessions(book)), pd.Index([])) for book in (STRATEGY, BENCHMARK))
-        performance = Performance(
-            name=setup.name,
-            statement=own,
-            benchmark_statement=benchmark,
-            settings=settings,
-            is_long=is_long([np.array(list(file.last_decision().values()))]),
-            sessions_per_year=setup.sessions_per_year,
-            synthetic=setup.synthetic,
-        )
-        notes = provenance_notes(setup.synthetic, setup.sessions_per_year)
-        if venue == "alpaca":
-            notes.append(
-                "Alpaca's paper account pays no dividends and charges no fees or borrow. The benchmark and the "
-                "backtest earn dividends and pay costs."
+    def _opening(self) -> Page:
+        subtitle = f"Paper trading on the {self.venue} venue, {self.status['start']} to {self.status['date']}"
+        failure, notes = self.status["last_failure"], list(self.notes)
+        if failure and not failure["resolved"]:
+            notes.insert(0, f"The last run failed, at {failure['time']}: {failure['cause']}")
+        return Page(self.result.title, subtitle, self.findings, notes)
+
+    def overview(self) -> Page:
+        page = self._opening()
+        page.table(_holdings_table(self.holdings.head(10)))
+        return page
+
+    def page(self) -> Page:
+        page = self._opening()
+        page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
+        self._add_position(page)
+        self._add_growth(page)
+        page.section("Figures", "Annual figures mean little until the account has run for months.")
+        page.table(metrics_table(self.result), sortable=False)
+        if self.venue != LOCAL and len(fills := self.fills.dropna()):
+            _add_gaps(page, fills)
+        return page
+
+    def _add_position(self, page: Page) -> None:
+        holdings, waiting = self.holdings, len(self.status["open_orders"])
+        longs, shorts = (holdings["weight"].clip(*bounds).sum() for bounds in ((0, None), (None, 0)))
+        exposure = f"Longs are {longs:.1%} of equity and shorts {abs(shorts):.1%}. Open orders: {waiting}."
+        page.section("Holdings against targets", exposure)
+        if len(holdings):
+            page.table(_holdings_table(holdings))
+        page.section("Latest fills", f"The last {min(len(self.fills), SHOWN_FILLS)} of {len(self.fills)} in fills.csv.")
+        if len(self.fills):
+            fills = self.fills.assign(value=(self.fills["shares"] * self.fills["price"]).abs())
+            fills = fills.sort_values(["date", "value"], ascending=False).head(SHOWN_FILLS)
+            sides = fills["kind"].where(
+                fills["kind"] != "trade", fills["shares"].gt(0).map({True: "buy", False: "sell"})
             )
-        elif settings["fill"] == "same-close":
-            notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
-        fills = fill_gaps(file)
-        if unordered := int((fills["decision"] == "").sum()):
-            notes.append(f"{unordered} holdings left without an order, and were booked at their last known price.")
-        return cls(performance, venue, fills, notes)
+            fills = fills.assign(side=sides, shares=fills["shares"].abs())
+            page.table(formatted(fills[["date", "ticker", "side", "shares", "price", "value", "fee"]], digits=2))
 
-    @property
-    def returns(self) -> pd.DataFrame:
-        """Daily `net`, `gross` and `benchmark`, and the net returns of the `backtest` where there is one."""
-        returns = self.result.returns
-        return returns if self.backtest is None else returns.assign(backtest=self.backtest.returns["net"])
+    def _add_growth(self, page: Page) -> None:
+        from clustertrader.reports.backtest_page import add_growth
 
-    def mean_gap_bps(self) -> float | None:
-        """Weighted by the value at the backtest's price."""
-        fills = self.fills.dropna()
-        values = fills["shares"].abs() * fills["backtest_price"]
-        return float(fills["gap_bps"] @ values / values.sum()) if len(fills) else None
+        names = {"net": "Net", "gross": "Gross", "benchmark": EQUAL_WEIGHT, "backtest": "Backtest"}
+        opening = pd.DataFrame(0.0, self.result.equity.index[:1], self.returns.columns)
+        add_growth(page, pd.concat([opening, self.returns.fillna(0.0)]).rename(columns=names))
+        money = self.result.statement.account[["equity", "cash"]].rename(columns=str.capitalize)
+        page.charts(charts.lines("Equity and cash", money, "Date", "Money, with deposits", ",.0f"))
+        dates = self.changes.loc[self.changes["marked"], "date"].dt.strftime("%Y-%m-%d").unique()
+        line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot", "width": 1, "color": "#555"}}
+        for chart in page.all_charts if len(dates) else ():
+            chart.layout["shapes"] = [line | {"x0": date, "x1": date} for date in dates]
+        if len(self.changes):
+            page.section("Changes", "Each came after that day's close. Dotted lines on the charts mark your own.")
+            page.table(formatted(self.changes[["date", "change"]]), sortable=False)
 
-    @property
-    def findings(self) -> list[str]:
-        totals = (1 + self.result.returns).prod() - 1
-        backtest = (
-            "" if self.backtest is None else f" A backtest of the same days returned {_total(self.backtest):.2%}."
-        )
-        findings = [
-            f"Over {len(self.result.returns)} sessions the account returned {totals['net']:.2%}, and the equal-weight "
-            f"benchmark {totals['benchmark']:.2%}.{backtest}"
-        ]
-        gap, matched = self.mean_gap_bps(), self.fills.dropna()
-        if gap is None:
-            return [*findings, "No fill can be set against a backtest's price yet."]
-        fees = matched["fee"].sum() / (matched["shares"].abs() @ matched["price"]) * 1e4
-        findings.append(
-            f"The gap to the backtest's prices is {gap:+.1f} bp of traded value over {len(matched)} fills, where "
-            f"positive is worse. Fees were {fees:.1f} bp, against the backtest's {self.result.settings['cost_bps']:g}."
-        )
-        if self.venue == "local":
-            findings.append("The local venue fills by the backtest's rules, so its gap says nothing of a real market.")
-        return findings
+    def save(self, folder: Path, inputs: Iterable[Path] = ()) -> None:
+        from clustertrader.reports.tearsheet import Sheet
+
+        with staged_output(folder, inputs) as stage:
+            write_csv(self.returns.reset_index(), stage / "returns.csv")
+            write_csv(self.fills, stage / "fills.csv")
+            write_csv(self.holdings, stage / "holdings.csv")
+            (stage / "tearsheet.html").write_text(Sheet.of(self.result, self.notes).html(), "utf-8")
+            (stage / "report.html").write_text(self.page().html(), "utf-8")
 
 
-def _total(result: Result) -> float:
-    return float(result.figures["net"]["total_return"])
+def _holdings_table(holdings: pd.DataFrame) -> pd.DataFrame:
+    shares = {name: holdings[name].round(4).add(0.0).map("{:.2%}".format) for name in ("weight", "target", "drift")}
+    return formatted(holdings.assign(**shares)[["ticker", *shares, "shares", "price", "value"]], digits=2)
 
 
-def paper_page(record: PaperRecord) -> str:
-    from clustertrader.reports.backtest_page import add_growth
-
-    dates = record.returns.index
-    subtitle = f"Paper trading on the {record.venue} venue, {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}"
-    page = Page(record.result.title, subtitle, record.findings, record.notes)
-    page.links.append(("Full tear sheet (quantstats)", "tearsheet.html"))
-    add_growth(page, record.returns.fillna(0.0).rename(columns=str.capitalize))
-    page.section("Figures", "Annual figures mean little until the account has run for months.")
-    page.table(metrics_table(record.result))
-    fills = record.fills.dropna()
-    if len(fills):
-        page.section("Fills against the backtest's", "A positive gap is a worse price. The table has the largest.")
-        values = fills["shares"].abs() * fills["backtest_price"]
-        daily = (fills["gap_bps"] * values).groupby(fills["date"]).sum() / values.groupby(fills["date"]).sum()
-        page.charts(charts.lines("Gap by day", daily.to_frame("Gap"), "Date", "Basis points of traded value"))
-        largest = fills.loc[fills["gap_bps"].abs().nlargest(SHOWN_FILLS).index].drop(columns="fee")
-        page.table(formatted(largest.rename(columns=lambda name: name.replace("_", " ").capitalize()), digits=2))
-    return page.html()
-
-
-def save_paper_report(record: PaperRecord, folder: Path, account: Path) -> None:
-    from clustertrader.reports.tearsheet import Sheet
-
-    inputs = [account, *(record.backtest.market.input_paths if record.backtest else ())]
-    with staged_output(folder, inputs) as stage:
-        write_csv(record.returns.reset_index(), stage / "returns.csv")
-        write_csv(record.fills, stage / "fills.csv")
-        (stage / "tearsheet.html").write_text(Sheet.of(record.result, record.notes).html(), "utf-8")
-        (stage / "report.html").write_text(paper_page(record), "utf-8")
+def _add_gaps(page: Page, fills: pd.DataFrame) -> None:
+    page.section("Fills against the backtest's", "A positive gap is a worse price. The table has the largest.")
+    values = fills["shares"].abs() * fills["backtest_price"]
+    daily = (fills["gap_bps"] * values).groupby(fills["date"]).sum() / values.groupby(fills["date"]).sum()
+    page.charts(charts.lines("Gap by day", daily.to_frame("Gap"), "Date", "Basis points of traded value"))
+    largest = fills.loc[fills["gap_bps"].abs().nlargest(SHOWN_FILLS).index]
+    page.table(formatted(largest[["date", "ticker", "gap_bps", "shares", "price", "backtest_price"]], digits=2))

@@ -212,9 +212,6 @@ class AccountFile:
         for table in ("orders", "fills") if book == STRATEGY else ():
             self._db.execute(f"DELETE FROM {table} WHERE day > ?", (day,))
 
-    def rename(self, old: str, new: str) -> None:
-        self.rename_all({old: new})
-
     def rename_all(self, names: Mapping[str, str], orders: bool = False) -> None:
         """In the decisions, the memories, the targets and the prices seen. Fills keep the name of their day."""
         for book, table in _DECISIONS.items():

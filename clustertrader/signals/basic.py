@@ -75,6 +75,11 @@ class FixedWeights(Signal):
         self._values = values.take(rows, axis=0)
         self._aligned: tuple[pd.Index | None, np.ndarray] = (None, self._values)
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """The weights, by decision date and ticker."""
+        return pd.DataFrame(self._values, pd.to_datetime(self._days, unit="D"), self._tickers)
+
     def first_day(self) -> int:
         return self._days[0]
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,7 +71,7 @@ def status_of(cli):
 
 
 def files_here():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.suffix != ".runs"}
 
 
 def test_later_commands_need_only_the_account(cli, opened, tmp_path, monkeypatch):
@@ -101,7 +102,8 @@ def test_later_commands_need_only_the_account(cli, opened, tmp_path, monkeypatch
 
 def test_a_backtests_run_file_just_works(cli):
     CLOSE.to_csv("close.csv")
-    factors = pd.DataFrame(0.0001, CLOSE.index[:40].strftime("%Y%m%d"), ["Mkt-RF", "SMB", "HML", "RF"])
+    factors = pd.DataFrame(0.02, CLOSE.index[:40].strftime("%Y%m%d"), ["Mkt-RF", "SMB", "HML", "RF"])
+    factors["Mkt-RF"] = np.linspace(-1, 1, 40)
     factors.rename_axis("").to_csv("factors.csv")
     settings = ["--cost-bps", 7, "--end", "2024-02-20", "--broker", "backtrader", "--no-report"]
     cli("backtest", "statarb:window=20,k=2", "--prices", "close.csv", "--factors", "factors.csv", *settings)
@@ -110,7 +112,10 @@ def test_a_backtests_run_file_just_works(cli):
         assert "factor files lag" in cli(*RUN, "--config", "results/run.toml", "--as-of", date)
     cli(*RUN, "statarb:window=20,k=2", "--as-of", "2024-03-22")
 
-    result = ct.backtest("statarb:window=20,k=2", ct.Market(CLOSE), start="2024-03-20", cost_bps=7)
+    result = ct.backtest(
+        "statarb:window=20,k=2", ct.Market(CLOSE), start="2024-03-20", cost_bps=7, risk_free="factors.csv"
+    )
+    assert result.risk_free > 0.02
     assert status_of(cli)["equity"] == pytest.approx(result.equity["2024-03-22"])
 
 
