@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint reference
 
 demo: $(VENV)/.installed
 	$(BIN)/clustertrader demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/.installed
+	$(BIN)/python docs/write_reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
