@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from clustertrader.execution.costs.basket import fees_by_stock, price_basket
 from clustertrader.execution.costs.borrow import borrow_rates, unshortable
-from clustertrader.execution.costs.cost import Cost, price_basket
+from clustertrader.execution.costs.cost import Cost
 from clustertrader.execution.participation import most_traded
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import Bar
@@ -23,9 +24,9 @@ class Holdings:
 
     def trading_costs(self, trades: np.ndarray) -> np.ndarray:
         """What the account's own costs would charge for each of these changes of weight."""
-        return (
-            price_basket(self._costs, self._prices, self._bar, trades * self.equity / self._prices).fees / self.equity
-        )
+        sizes = trades * self.equity / self._prices
+        paid = price_basket(self._costs, self._prices, self._bar, sizes).paid
+        return fees_by_stock(paid, sizes, self._prices) / self.equity
 
     @property
     def borrow_rates(self) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from clustertrader.execution.costs.basket import fees_by_stock
+
 MARGIN_INTEREST = "margin interest"
 FillKind = Literal["trade", "delisting", "reopening", "split"]
 """Only a trade has an order, and pays costs. A reopening takes back a delisting."""
@@ -35,8 +37,13 @@ class FillBatch(NamedTuple):
     day: int
     sizes: np.ndarray
     prices: np.ndarray
-    fees: np.ndarray
+    paid: np.ndarray | float
+    """As for a `Basket`."""
     kind: FillKind = "trade"
+
+    @property
+    def fees(self) -> np.ndarray:
+        return fees_by_stock(self.paid, self.sizes, self.prices)
 
 
 @dataclass

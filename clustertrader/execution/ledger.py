@@ -6,8 +6,8 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.costs import costs_of
+from clustertrader.execution.costs.basket import Basket, price_basket
 from clustertrader.execution.costs.borrow import borrow_rates, unshortable
-from clustertrader.execution.costs.cost import Basket, price_basket
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.interest import CashRates
 from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind, Journal, Session
@@ -35,6 +35,8 @@ class Ledger:
         self.journal = Journal(terms.cash)
         self.started = self._pending_is_new = False
         self._settled: Settled | None = None
+        self._shown_on: int | None = None
+        self._may_be_short = True
         self._rates = CashRates(terms.risk_free, market.factors)
         self._credit = self._cash_rate = self._fees = self._borrow = self._traded = self._deposits = 0.0
         self._borrow_rates: np.ndarray | float = 0.0
@@ -51,7 +53,7 @@ class Ledger:
         self.cash, self._credit, self.shares, pending, settled, *prices = state
         marks.prices, marks.idle, marks.quotes, marks.unquoted = prices
         self.pending, self._settled = pending if pending.any() else None, settled if settled.shares.any() else None
-        self.equity, self.started = self._value(), True
+        self.equity, self.started, self._may_be_short = self._value(), True, True
 
     def begin_session(self, bar: Bar) -> None:
         """Everything up to the decision: overnight carry, waiting orders, the new closes, delistings."""
@@ -74,6 +76,7 @@ class Ledger:
         self.equity = self._value()
 
     def holdings(self) -> Holdings:
+        self._shown_on = self._bar.day
         return Holdings(self._value(), self.shares, self.marks.prices, self.terms, self.costs, self._bar)
 
     def submit(self, weights: np.ndarray) -> None:
@@ -87,6 +90,8 @@ class Ledger:
         weights = self._within_reach(weights)
         self._credit = credit_for(weights, self.equity, self.terms)
         self.pending = plan_orders(weights, self.shares, self.marks.prices, self.equity, self.rules)
+        if self._shown_on == self._bar.day:  # a step that keeps a weight as it is must not trade its rounding error
+            self.pending[np.abs(self.pending) < 1e-12 * np.abs(self.shares)] = 0
         self._pending_is_new = True
         if self.terms.fill == "same-close":
             self._fill(self.pending, self._bar.close, self._bar)
@@ -108,7 +113,9 @@ class Ledger:
     def _accrue(self, previous: Bar) -> None:
         day, per_year, cash = self._bar.day, previous.bars.sessions.per_year, self.cash
         self._borrow_rates = borrow_rates(self.terms, previous)
-        self._borrow = -float(np.minimum(self.shares, 0).dot(self.marks.prices * self._borrow_rates))
+        if self._may_be_short and (self.terms.borrow_bps or "borrow_bps" in previous.bars.fields):
+            self._borrow = -float((np.minimum(self.shares, 0.0) * self._borrow_rates).dot(self.marks.prices))
+            self._may_be_short = bool(self._borrow) or bool(self.shares.min(initial=0) < 0)
         if cash < 0 and self.terms.margin_bps:
             margin = -cash * self.terms.margin_bps / 1e4 / per_year
             self._borrow += margin
@@ -182,9 +189,9 @@ class Ledger:
 
     def _book(self, basket: Basket, prices: np.ndarray) -> None:
         day = self._bar.day
-        self.shares = self.shares + basket.sizes
+        self.shares, self._may_be_short = self.shares + basket.sizes, True
         self._traded += basket.traded
-        self.journal.fills.append(FillBatch(day, basket.sizes, prices, basket.fees))
+        self.journal.fills.append(FillBatch(day, basket.sizes, prices, basket.paid))
         for cost, charge in zip(self.costs, basket.charges, strict=True):
             self.journal.charge(cost.kind, day, charge)
             self._fees += charge
@@ -223,9 +230,9 @@ class Ledger:
     def _transfer(self, sizes: np.ndarray, prices: np.ndarray, kind: FillKind) -> None:
         """Change holdings without an order, and so without costs."""
         if sizes.any():
-            fills = FillBatch(self._bar.day, sizes, prices, np.zeros(len(sizes)), kind)
+            fills = FillBatch(self._bar.day, sizes, prices, 0.0, kind)
             self._pay_for(fills)
-            self.shares = self.shares + sizes
+            self.shares, self._may_be_short = self.shares + sizes, True
             self.journal.fills.append(fills)
 
     def _pay_for(self, fills: FillBatch) -> None:

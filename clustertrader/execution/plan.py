@@ -45,7 +45,6 @@ def plan_orders(
     targets = weights * equity
     targets /= prices
     orders = rules.rounded(targets) - shares
-    orders[np.abs(orders) < 1e-12 * np.abs(shares)] = 0  # a target of the weight that is held, but for rounding
     if rules.band:
         orders[_inside_band(orders * prices / equity, weights, shares, rules.band)] = 0
     return orders
@@ -67,7 +66,7 @@ def split_orders(orders: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np
     """The parts that reduce a holding, as far as zero, and the parts that add to one."""
     closing = -shares
     # The median of the order, zero and the order that would close the holding.
-    reductions = np.maximum(np.minimum(orders, closing), np.minimum(np.maximum(orders, closing), 0))
+    reductions = np.maximum(np.minimum(orders, closing), np.minimum(np.maximum(orders, closing), 0.0))
     return reductions, orders - reductions
 
 

@@ -49,6 +49,7 @@ def month_of(days: Any) -> Any:
     return np.asarray(days, "int64").astype("datetime64[D]").astype("datetime64[M]").astype("int64")
 
 
+@cache
 def month_number(day: int) -> int:
     """`month_of` for one day, without numpy's overhead."""
     date = datetime.date.fromordinal(day + EPOCH_ORDINAL)

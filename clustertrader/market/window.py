@@ -228,7 +228,11 @@ class Window:
 
     def spanning(self, lookback: Lookback) -> Window:
         """Another span of the past, ending on the same close, with the same stocks."""
-        return self if lookback == self.lookback else self._on(self._row, lookback, self.universe)
+        return (
+            self
+            if lookback is self.lookback or lookback == self.lookback
+            else self._on(self._row, lookback, self.universe)
+        )
 
     def before_this_month(self, lookback: Lookback) -> Window:
         """A window that ends on the last full session before this month."""

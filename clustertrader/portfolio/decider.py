@@ -1,7 +1,7 @@
 """When to decide, and the way from a window to final target weights."""
 
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 from operator import or_
 from typing import Any
 
@@ -123,7 +123,6 @@ class Decider:
                 return None
         elif market.thin[row] or window.day <= memory.day or not self._runner.is_due(window, memory):
             return None
-        holdings = cache(holdings)
         stages, self.memory = self._runner.decide(window, memory, holdings)
         if self._steps:
             stages += apply_steps(self._steps, stages[-1], window, holdings())

@@ -8,7 +8,7 @@ import numpy as np
 from clustertrader.execution.cerebro.cursor import feeds_by_name
 from clustertrader.execution.cerebro.order_router import OrderRouter
 from clustertrader.execution.cerebro.scheme_cost import SchemeCost
-from clustertrader.execution.costs.cost import Basket, price_basket
+from clustertrader.execution.costs.basket import Basket, fees_by_stock, price_basket
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.journal import FillBatch
 from clustertrader.execution.ledger import Ledger
@@ -147,7 +147,8 @@ class BackBrokerLedger(Ledger):
                 fees[column] += commission + size * (price - prices[column])
         own = price_basket(self._own_costs, prices, known, filled)
         router.pay(sum(own.charges))
-        self._book(own._replace(charges=[*own.charges, float(fees.sum())], fees=own.fees + fees), prices)
+        paid = fees_by_stock(own.paid, filled, prices) + fees
+        self._book(own._replace(charges=[*own.charges, float(fees.sum())], paid=paid), prices)
         for column, _ in orders:  # the broker rounds its sums in its own way
             self.shares[column] = router.position(column)
         return unfilled if unfilled.any() else None

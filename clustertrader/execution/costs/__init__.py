@@ -19,7 +19,7 @@ COSTS = Registry(kind="cost", group="clustertrader.costs", method="charge", buil
 def costs_of(terms: Terms, fields: Collection[str] = ()) -> list[Cost]:
     """The costs that the terms switch on, in a market with these `fields`."""
     built_in: list[tuple[Cost, object]] = [
-        (Proportional(terms.cost_bps), terms.cost_bps),
+        (Proportional(terms.cost_bps / 1e4), terms.cost_bps),
         (HalfSpread(), "spread_bps" in fields),
         (SquareRootImpact(terms.impact), terms.impact and "traded_value" in fields),
         (PerShare(terms.fee_per_share, terms.min_fee, terms.max_fee), terms.fee_per_share or terms.min_fee),

@@ -1,6 +1,5 @@
 """What a cost is."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -38,25 +37,3 @@ class Cost(Protocol):
 
     def charge(self, orders: OrderBatch) -> np.ndarray:
         """Money for each ticker."""
-
-
-class Basket(NamedTuple):
-    """Orders with their price tag."""
-
-    sizes: np.ndarray
-    charges: list[float]
-    """For each cost, its total."""
-    fees: np.ndarray
-    """For each ticker, all its costs."""
-    traded: float
-    outlay: float
-    """The cash that it takes, costs included."""
-
-
-def price_basket(costs: Sequence[Cost], prices: np.ndarray, known: Bar, sizes: np.ndarray) -> Basket:
-    signed = sizes * prices
-    orders = OrderBatch(sizes, prices, np.abs(signed), known)
-    by_cost = [cost.charge(orders) for cost in costs]
-    charges = [float(fees.sum()) for fees in by_cost]
-    fees = sum(by_cost[1:], by_cost[0]) if by_cost else np.zeros(len(sizes))
-    return Basket(sizes, charges, fees, float(orders.values.sum()), float(signed.sum()) + sum(charges))

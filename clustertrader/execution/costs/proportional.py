@@ -9,10 +9,10 @@ from clustertrader.execution.costs.cost import OrderBatch
 
 @dataclass(frozen=True)
 class Proportional:
-    """``value x bps / 10,000``."""
+    """``value x rate``."""
 
-    bps: float
+    rate: float
     kind = "proportional"
 
     def charge(self, orders: OrderBatch) -> np.ndarray:
-        return orders.values * (self.bps / 1e4)
+        return orders.values * self.rate
