@@ -35,8 +35,9 @@ class Configurable:
         owner: Any = type(self)
         hints = hints_of(owner)
         for field in dataclasses.fields(owner):
-            value = checked(field.name, getattr(self, field.name), hints[field.name])
-            object.__setattr__(self, field.name, value)
+            value = getattr(self, field.name)
+            if value is not field.default or type(value) is int:  # an int may yet become a float
+                object.__setattr__(self, field.name, checked(field.name, value, hints[field.name]))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, also those of the estimators among them, as ``engine__k``."""

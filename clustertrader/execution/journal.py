@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from clustertrader.execution.costs.basket import fees_by_stock
@@ -31,7 +32,7 @@ class Session(NamedTuple):
     """What the previous close's shorts paid, as a share of their value."""
 
 
-class FillBatch(NamedTuple):
+class FillBatch(msgspec.Struct, frozen=True, gc=False):
     """One basket, as arrays over all tickers."""
 
     day: int

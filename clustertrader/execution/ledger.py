@@ -26,6 +26,8 @@ CASH_MARGIN = 2e-12  # of equity, so that rounding never takes cash below zero
 class Ledger:
     """A simulated account in the stocks of `market`. Subclasses hand the cash and the fills to another broker."""
 
+    _bar: Bar
+
     def __init__(self, market: MarketData, terms: Terms, band: float = 0.0) -> None:
         stocks = len(market.bars.tickers)
         self.terms, self.rules, self.costs = terms, OrderRules.of(terms, band), costs_of(terms, market.fields)
@@ -33,9 +35,10 @@ class Ledger:
         self.shares, self.marks = np.zeros(stocks), Marks(stocks)
         self.pending: np.ndarray | None = None
         self.journal = Journal(terms.cash)
-        self.started = self._pending_is_new = False
+        self.started = self._pending_is_new = self._has_bar = False
         self._settled: Settled | None = None
         self._shown_on: int | None = None
+        self._by_stock = "borrow_bps" in market.fields
         self._may_be_short = True
         self._rates = CashRates(terms.risk_free, market.factors)
         self._credit = self._cash_rate = self._fees = self._borrow = self._traded = self._deposits = 0.0
@@ -53,13 +56,14 @@ class Ledger:
         self.cash, self._credit, self.shares, pending, settled, *prices = state
         marks.prices, marks.idle, marks.quotes, marks.unquoted = prices
         self.pending, self._settled = pending if pending.any() else None, settled if settled.shares.any() else None
-        self.equity, self.started, self._may_be_short = self._value(), True, True
+        self.equity, self.started, self._may_be_short, self._has_bar = self._value(), True, True, False
 
     def begin_session(self, bar: Bar) -> None:
         """Everything up to the decision: overnight carry, waiting orders, the new closes, delistings."""
         if self.journal.bankrupt:
             return
-        self._bar, previous = bar, bar.previous
+        previous, self._bar = self._bar if self._has_bar else bar.previous, bar
+        self._has_bar = True
         self._fees = self._borrow = self._traded = self._deposits = 0.0
         if self.started:
             self._accrue(previous)
@@ -112,8 +116,8 @@ class Ledger:
 
     def _accrue(self, previous: Bar) -> None:
         day, per_year, cash = self._bar.day, previous.bars.sessions.per_year, self.cash
-        self._borrow_rates = borrow_rates(self.terms, previous)
-        if self._may_be_short and (self.terms.borrow_bps or "borrow_bps" in previous.bars.fields):
+        if self._may_be_short and (self.terms.borrow_bps or self._by_stock):
+            self._borrow_rates = borrow_rates(self.terms, previous)
             self._borrow = -float((np.minimum(self.shares, 0.0) * self._borrow_rates).dot(self.marks.prices))
             self._may_be_short = bool(self._borrow) or bool(self.shares.min(initial=0) < 0)
         if cash < 0 and self.terms.margin_bps:
@@ -130,7 +134,7 @@ class Ledger:
             if gone.any():
                 self._drop(weights * gone * self.equity / self.marks.prices)
                 weights = weights * ~gone
-        banned = unshortable(self._bar)
+        banned = unshortable(self._bar) if self._by_stock else None
         if banned is not None and (count := int(np.count_nonzero(weights[banned] < 0))):
             self.journal.banned_shorts += count
             weights = without_shorts_in(banned, weights)

@@ -44,8 +44,9 @@ class Timeline:
 
     def after(self, day: int) -> int | None:
         """The next session, if it is known."""
-        row = bisect_right(self._known, day)
-        return self._known[row] if row < len(self._known) else None
+        known = self._known
+        row = bisect_right(known, day)
+        return known[row] if row < len(known) else None
 
     def eve_of_next(self, day: int) -> int:
         """The last day before the next session. Where that is not known, only a usual weekend is counted on."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from clustertrader.execution.holdings import Holdings
 from clustertrader.market import Lookback, Window
-from clustertrader.market.calendar import month_number
 from clustertrader.market.data import MarketData
 from clustertrader.portfolio.memory import Memory
 from clustertrader.signals.schedules import Schedule, make_schedule
@@ -122,7 +121,7 @@ def apply_steps(steps: Sequence[Step], weights: np.ndarray, window: Window, hold
 
 
 def _decision(window: Window, memory: Memory) -> Decision:
-    return Decision(memory.day, window.sessions.last_finished(month_number, memory.day), memory.weights)
+    return Decision(memory.day, memory.weights, window.sessions)
 
 
 def _share_of(account: Callable[[], Holdings], share: float) -> Holdings:

@@ -39,7 +39,8 @@ class Statement:
 
     @cached_property
     def _scalars(self) -> np.ndarray:
-        return np.array(list(zip(*self.journal.sessions, strict=True))[1 : 1 + len(_SCALARS)])
+        columns = list(zip(*self.journal.sessions, strict=True))[1 : 1 + len(_SCALARS)]
+        return np.array([np.fromiter(column, float, len(column)) for column in columns])
 
     @cached_property
     def daily(self) -> pd.DataFrame:

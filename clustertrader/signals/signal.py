@@ -11,6 +11,8 @@ from clustertrader.clustering.fitting import WindowJob
 from clustertrader.errors import InputError
 from clustertrader.execution.holdings import Holdings
 from clustertrader.market import Lookback, Window
+from clustertrader.market.calendar import month_number
+from clustertrader.market.timeline import Timeline
 from clustertrader.parameters import Configurable
 from clustertrader.signals.schedules import Schedule, make_schedule
 
@@ -23,10 +25,14 @@ class Decision(NamedTuple):
 
     day: int
     """Counted from 1970."""
-    month: int
-    """The latest month that had ended by then, counted from January 1970."""
     weights: np.ndarray
     """One for each of `window.all_tickers`, before any step."""
+    sessions: Timeline
+
+    @property
+    def month(self) -> int:
+        """The latest month that had ended by then, counted from January 1970."""
+        return self.sessions.last_finished(month_number, self.day)
 
 
 class Step(Protocol):

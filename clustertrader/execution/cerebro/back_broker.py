@@ -4,6 +4,7 @@ from typing import Any
 
 import backtrader as bt
 import numpy as np
+from msgspec.structs import replace
 
 from clustertrader.execution.cerebro.cursor import feeds_by_name
 from clustertrader.execution.cerebro.order_router import OrderRouter
@@ -148,7 +149,7 @@ class BackBrokerLedger(Ledger):
         own = price_basket(self._own_costs, prices, known, filled)
         router.pay(sum(own.charges))
         paid = fees_by_stock(own.paid, filled, prices) + fees
-        self._book(own._replace(charges=[*own.charges, float(fees.sum())], paid=paid), prices)
+        self._book(replace(own, charges=[*own.charges, float(fees.sum())], paid=paid), prices)
         for column, _ in orders:  # the broker rounds its sums in its own way
             self.shares[column] = router.position(column)
         return unfilled if unfilled.any() else None
