@@ -48,8 +48,7 @@ class DualNewton:
 
     def solve(self, steps: int, dearest: float = np.inf) -> Iterate:
         """The best iterate of at most `steps`. Where limits conflict, their prices grow past any `dearest`."""
-        start = np.concatenate([self._factors.exposures(self._region.holdings), np.zeros(len(TOTALS))])
-        best = now = self._at(start)
+        best = now = self._at(self._first_prices())
         damping, stalled = FIRST_DAMPING, 0
         for _ in range(steps):
             enough = ACCEPTABLE_ERROR if stalled > PATIENCE else TOLERANCE
@@ -59,6 +58,15 @@ class DualNewton:
             damping = max(damping / 100, LEAST_DAMPING) if length == 1 else min(damping / length, FIRST_DAMPING)
             best, stalled = (now, 0) if now.error < best.error else (best, stalled + 1)
         return best
+
+    def _first_prices(self) -> np.ndarray:
+        """The holdings' exposures; and for a fixed net exposure, the price at which the stocks' pulls cancel."""
+        held, curvature, of_totals = self._region.holdings, self._respond.curvature, np.zeros(len(TOTALS))
+        exposures = self._factors.exposures(held)
+        if self._equalities[NET]:
+            wanted = (self._expected - self._factors.charges(exposures)) / curvature
+            of_totals[NET] = (wanted.sum() - self._region.most[NET]) / self._stiffness[NET]
+        return np.concatenate([exposures, of_totals])
 
     def _at(self, prices: np.ndarray) -> Iterate:
         region, factors = self._region, self._factors
