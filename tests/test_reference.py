@@ -10,7 +10,7 @@ from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.quality import purity, separation
 from clustertrader.signals import SIGNALS
 
-AS_PUBLISHED = {"fill": "same-close", "cost_bps": 0, "borrow_bps": 0}
+AS_PUBLISHED = {"risk_free": 0, "fill": "same-close", "cost_bps": 0, "borrow_bps": 0}
 
 
 @pytest.fixture(scope="module")

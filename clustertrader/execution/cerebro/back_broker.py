@@ -33,7 +33,6 @@ class BackBrokerLedger(Ledger):
         named = feeds_by_name(strategy.datas)
         self._feeds = {column: named[ticker] for column, ticker in enumerate(market.tickers) if ticker in named}
         self.router = OrderRouter(strategy, self._feeds)
-        self._charges_interest = any(scheme.p.interest for scheme in self.router.schemes.values())
         self._fund = self._broker.fundshares, self._broker.fundvalue
         self._patched: list[tuple[Any, float]] = []
         super().__init__(market, terms, band)
@@ -80,6 +79,8 @@ class BackBrokerLedger(Ledger):
     def submit(self, weights: np.ndarray) -> None:
         self._catch_up()
         super().submit(weights)
+        if self.terms.fill == "same-close":
+            self.router.revalue()
 
     def end_session(self) -> None:
         self._catch_up()
@@ -107,7 +108,7 @@ class BackBrokerLedger(Ledger):
 
     def _accrue(self, previous: Bar) -> None:
         super()._accrue(previous)
-        if self._charges_interest:  # the broker is about to charge this itself
+        if self.router.charges_interest:  # the broker is about to charge this itself
             charges = np.zeros(len(self.shares))
             for column in np.flatnonzero(self.shares).tolist():
                 feed, scheme = self._feeds[column], self.router.schemes[column]

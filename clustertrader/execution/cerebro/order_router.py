@@ -28,6 +28,7 @@ class OrderRouter:
         self.schemes = {column: self._broker.getcommissioninfo(feed) for column, feed in feeds.items()}
         if not all(scheme.stocklike and scheme.p.mult == 1 for scheme in self.schemes.values()):
             raise InputError("The commission scheme trades stocks as futures. Give it stocklike=True and mult=1.")
+        self.charges_interest = any(scheme.p.interest for scheme in self.schemes.values())
         self._others: list[Execution] = []
         self._seen: dict[int, int] = {}
         self._sending = False
@@ -76,8 +77,13 @@ class OrderRouter:
         broker.pending, broker.submitted, self._sending = deque(), deque(), True
         broker.cash += loan
         yield
-        if broker.pending:  # each call also visits every position three times
+        if self.charges_interest and broker.pending:  # which is due on the positions before they change
             broker.next()
+        else:  # `next` would also visit every position three times
+            for _ in range(len(broker.pending)):
+                broker._try_exec(order := broker.pending.popleft())
+                if order.alive():
+                    broker.pending.append(order)
         while broker.pending:
             broker.cancel(broker.pending[0])
         (broker.pending, broker.submitted), self._sending = others, False
@@ -85,9 +91,11 @@ class OrderRouter:
 
     def pay(self, amount: float) -> None:
         """Take cash. The broker's `add_cash` would count it as a withdrawal."""
-        if amount:
-            self._broker.cash -= amount
-            self._broker._get_value()
+        self._broker.cash -= amount
+
+    def revalue(self) -> None:
+        """The broker does this only once a bar, after the open's fills."""
+        self._broker._get_value()
 
     def send(self, column: int, size: float, price: float, **options: Any) -> bt.Order:
         feed = self._feeds[column]
