@@ -13,7 +13,7 @@ FAR = 0.1
 _DONE = {
     "booked": "Large moves in stocks held were booked as real, though bad prices look the same",
     "last price": "Large moves were the last prices of stocks held, and were booked as real",
-    "adjusted": "Jumps that brought no trading were taken for splits that the file lacks, and moved no money",
+    "adjusted": "Jumps were taken for splits that the file lacks, and moved no money",
     "set aside": "Bad prices of stocks held were set aside, and neither traded at nor booked",
 }
 

@@ -26,6 +26,8 @@ STEADY = log(1.25)
 """After a split the price stays this near to its new level. After a crash it seldom does."""
 RUIN = log(15)
 """Real news at a halt's end can be a fall of 90%. Beyond this, the same money could not go on being traded."""
+NEVER_A_GAIN = 6
+"""No stock rises this many times overnight and then stands still, whatever is known of its trading."""
 QUARTER = 63
 """Sessions. Over a longer gap a price can honestly triple."""
 SPLIT_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 50, 100])
@@ -98,6 +100,7 @@ class _History:
     def __init__(self, column: int, quotes: np.ndarray, opens: np.ndarray, traded_value: np.ndarray) -> None:
         self._column, self._quotes, self._opens, self._values = column, quotes, opens, traded_value
         self._close = quotes.copy()
+        self._last_split: Doubt | None = None
 
     def doubts(self, jumps: list[int]) -> list[Doubt]:
         found: list[Doubt] = []
@@ -173,11 +176,14 @@ class _History:
             return doubt
         doubt.ratio = split_ratio(move)
         if move > 1:
-            is_split = surges.mean() > 0
+            is_split = surges.mean() > 0 or move >= NEVER_A_GAIN
         else:  # to erase a loss takes more: a usual ratio without a halt, no one busy day, more shares changing hands
             fits = doubt.ratio is not None if self._quotes[first - 1] > 0 else log(move) <= -RUIN
             is_split = fits and surges.max() < SURGE and surges.mean() > move**0.5
+        last = self._last_split
+        if last and last.ratio and first - last.end <= 2 * RECENT and abs(log(move / last.ratio)) < STEADY:
+            is_split, doubt.ratio = True, 1 / last.ratio  # it was a stretch of prices in other units
         if is_split:
-            doubt.outcome, doubt.ratio = "split", doubt.ratio or 1 / move
+            doubt.outcome, doubt.ratio, self._last_split = "split", doubt.ratio or 1 / move, doubt
             self._close[:first] /= doubt.ratio
         return doubt

@@ -108,6 +108,14 @@ def test_only_what_has_every_mark_of_a_split_is_taken_for_one(bars, move, change
     assert outcome == "stood" or doubt.ratio == pytest.approx(1 / move)
 
 
+def test_without_traded_value_a_tenfold_rise_is_no_gain_and_its_undoing_no_loss(bars):
+    close = bars[0]
+    close[50:70, 2] *= 10
+    close[50:, 3] *= 4
+    found = [(doubt.column, doubt.outcome, doubt.ratio) for doubt in screen_closes(close)[1]]
+    assert found == [(2, "split", 0.1), (3, "stood", 0.25), (2, "split", 10)]
+
+
 def test_the_recovery_from_a_fall_that_was_booked_is_booked_too(bars):
     close, _, values = bars
     close[50:56, 2] *= 0.1
