@@ -9,6 +9,14 @@ class InputError(ValueError):
     """Bad data or settings. The message names the cause; the command line exits with status 2.
 
     Advice names Python keywords in backticks, as `sectors=` or `date_order="dmy"`. The command line shows options.
+
+    Examples
+    --------
+    >>> try:
+    ...     ct.backtest("statarb", market, cost_bps=-1)
+    ... except InputError as error:
+    ...     print(error)
+    cost_bps=-1 is not allowed: Expected `float` >= 0.0.
     """
 
 

@@ -12,6 +12,7 @@ PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """# Python reference
 
 Written by `make reference` from the docstrings. `help(NAME)` has each in full, with its parameters and an example.
+In the examples, `market` is any market and `returns` a DataFrame of days by stocks.
 `**settings` are those of [`Settings`](backtesting.md#settings).
 """
 

@@ -36,7 +36,7 @@ def make_engine(engine: EngineLike | None, **changes: object) -> Clusterer:
 
     Examples
     --------
-    >>> make_engine("sponge:k=10", tau=0.5)
+    >>> engine = make_engine("sponge:k=10", tau=0.5)
     """
     if isinstance(engine, str):
         name, values = parse_spec(engine)

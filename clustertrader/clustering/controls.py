@@ -18,7 +18,7 @@ class Sectors(Engine):
 
     Examples
     --------
-    >>> Sectors().fit(returns, sectors={"XOM": "Energy", "CVX": "Energy", "JPM": "Financials"}).labels_
+    >>> labels = Sectors().fit(returns, sectors=market.sectors).labels_
     """
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
@@ -33,7 +33,7 @@ class Random(Engine):
 
     Examples
     --------
-    >>> Random(k=11, seed=1).fit(returns).labels_  # at most 11 clusters
+    >>> labels = Random(k=11, seed=1).fit(returns).labels_  # at most 11 clusters
     """
 
     k: Annotated[int, msgspec.Meta(ge=1, lt=2**31)] = 11
@@ -50,7 +50,13 @@ def _tickets(tickers: tuple[str, ...], seed: int) -> np.ndarray:
 
 @dataclass(kw_only=True)
 class Single(Engine):
-    """All stocks in one cluster."""
+    """All stocks in one cluster.
+
+    Examples
+    --------
+    >>> set(Single().fit_predict(returns).tolist())
+    {0}
+    """
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         return np.zeros(sample.stocks, int)

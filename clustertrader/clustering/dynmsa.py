@@ -47,7 +47,7 @@ class DynMSA(Engine):
 
     Examples
     --------
-    >>> DynMSA().fit(returns, sectors=sectors).labels_  # days by stocks in, a label per stock out
+    >>> labels = DynMSA().fit(returns, sectors=market.sectors).labels_  # days by stocks in, one per stock out
     """
 
     threshold_step: Annotated[float, msgspec.Meta(ge=0.001, le=1)] = 0.05

@@ -28,7 +28,13 @@ UNCLUSTERED = -1
 
 @dataclass
 class Sample:
-    """The input of an engine."""
+    """The input of an engine.
+
+    Examples
+    --------
+    >>> Sample(returns.to_numpy(), returns.columns).scores.shape == returns.shape
+    True
+    """
 
     returns: np.ndarray
     """Days by stocks, finite."""
@@ -57,7 +63,15 @@ class Sample:
 
 
 class Clusterer(Protocol):
-    """Anything that can serve as an engine: an `Engine`, a scikit-learn clusterer, or a class of your own."""
+    """Anything that can serve as an engine: an `Engine`, a scikit-learn clusterer, or a class of your own.
+
+    Examples
+    --------
+    >>> class BySign:
+    ...     def fit(self, returns):
+    ...         self.labels_ = (returns.mean() > 0).to_numpy(int)
+    >>> weights = ct.weights(ct.signals.StatArb(engine=BySign()), market)
+    """
 
     def fit(self, returns: pd.DataFrame, /) -> object:
         """Set `labels_`, one per column of `returns` (days by stocks); -1 leaves a stock out."""
@@ -93,7 +107,7 @@ class Engine(Configurable):
     >>> class UpOrDown(Engine):
     ...     def cluster(self, sample, seed):
     ...         return (sample.returns.sum(axis=0) > 0).astype(int)
-    >>> UpOrDown().fit(returns).labels_
+    >>> labels = UpOrDown().fit(returns).labels_
     """
 
     seed: Seed | None = None

@@ -30,7 +30,7 @@ class Leiden(Engine):
 
     Examples
     --------
-    >>> Leiden(resolution=1.5).fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = Leiden(resolution=1.5).fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     resolution: Annotated[float, msgspec.Meta(gt=0, le=1e4)] = 1.0

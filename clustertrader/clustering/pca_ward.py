@@ -36,7 +36,7 @@ class PCAWard(Engine):
 
     Examples
     --------
-    >>> PCAWard(k="silhouette").fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = PCAWard(k="silhouette").fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     k: Count | Literal["elbow", "silhouette", "gap"] = 11
@@ -83,7 +83,7 @@ class PCAWardSubperiods(PCAWard):
 
     Examples
     --------
-    >>> PCAWardSubperiods(k=11).fit(returns).labels_  # 21 or more days by stocks in, a label per stock out
+    >>> labels = PCAWardSubperiods(k=11).fit(returns).labels_  # 21 or more days by stocks in, one per stock out
     """
 
     def distances(self, log_returns: np.ndarray) -> np.ndarray:

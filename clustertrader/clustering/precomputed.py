@@ -47,8 +47,8 @@ class Precomputed(ClusterMixin, BaseEstimator):
 
     Examples
     --------
-    >>> Precomputed(Sponge(k=10), days=len(returns)).fit(returns.corr()).labels_
-    >>> NestedClustersOptimization(clustering_estimator=Precomputed(Peers(), days=len(returns), kind="distance"))
+    >>> labels = Precomputed(ct.clustering.Sponge(k=10), days=len(returns)).fit(returns.corr()).labels_
+    >>> for_skfolio = Precomputed(ct.clustering.Peers(), days=len(returns), kind="distance")  # its `clustering_estimator`
     """
 
     def __init__(self, engine: EngineLike, *, days: int, kind: MatrixKind = "correlation") -> None:

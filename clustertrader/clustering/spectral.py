@@ -78,7 +78,7 @@ class Spectral(EmbeddingEngine):
 
     Examples
     --------
-    >>> Spectral(k=10).fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = Spectral(k=10).fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +113,7 @@ class Laplacian(DividedEmbedding):
 
     Examples
     --------
-    >>> Laplacian(k=10, min_divisor=1e-6).fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = Laplacian(k=10, min_divisor=1e-6).fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -130,7 +130,7 @@ class LaplacianSym(EmbeddingEngine):
 
     Examples
     --------
-    >>> LaplacianSym(k="mp").fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = LaplacianSym(k="mp").fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +149,7 @@ class LaplacianRW(LaplacianSym):
 
     Examples
     --------
-    >>> LaplacianRW(k="variance", variance=0.5).fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = LaplacianRW(k="variance", variance=0.5).fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -165,7 +165,7 @@ class Sponge(DividedEmbedding):
 
     Examples
     --------
-    >>> Sponge(k=10, tau=0.5).fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = Sponge(k=10, tau=0.5).fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     tau: Annotated[float, msgspec.Meta(ge=1e-4, le=1e4)] = 1.0
@@ -192,7 +192,7 @@ class SpongeSym(Sponge):
 
     Examples
     --------
-    >>> SpongeSym(k=10, n_init=10).fit(returns).labels_  # days by stocks in, a label per stock out
+    >>> labels = SpongeSym(k=10, n_init=10).fit(returns).labels_  # days by stocks in, one per stock out
     """
 
     def eigenpairs(self, graph: SignedGraph, k: int) -> tuple[np.ndarray, np.ndarray]:

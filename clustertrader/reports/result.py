@@ -22,7 +22,23 @@ from clustertrader.results.result import RunResult
 
 
 class Result(RunResult, Displayed):
-    """A strategy's run beside the equal-weight benchmark."""
+    """A strategy's run beside the equal-weight benchmark.
+
+    Attributes
+    ----------
+    returns : DataFrame
+        Dates by `net`, `gross` and `benchmark`.
+    weights, positions : DataFrame
+        Target weights by decision date and ticker, and shares by date and ticker.
+    metrics, notes
+        The figures, and what to know before trusting them.
+
+    Examples
+    --------
+    >>> result = ct.backtest("contrarian", market)
+    >>> result.weights.shape[1] == len(market.tickers), sorted(result.attribution("side").index)[:2]
+    (True, ['long', 'short'])
+    """
 
     def overview(self) -> Page:
         return backtest_overview(self)

@@ -54,8 +54,8 @@ def metrics_table(result: Performance) -> pd.DataFrame:
         rows |= {f"Beta to {name}": [f"{net['beta']:.2f}"], f"Alpha to {name}": [f"{net['alpha']:.2%}"]}
     rows["Turnover per day"] = [f"{figures[f'{book}turnover_per_day']:.2%}" for book in ("", "", "benchmark_")]
     rows[BREAKEVEN_LABELS[figures["breakeven_against"]]] = [f"{figures['breakeven_bps']:.1f} bp"]
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=list(columns))
-    return table.fillna("").reset_index(names="")
+    filled = [[label, *cells, *[""] * (len(columns) - len(cells))] for label, cells in rows.items()]
+    return pd.DataFrame(filled, columns=["", *columns])
 
 
 def describe_terms(result: Performance) -> str:

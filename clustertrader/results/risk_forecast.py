@@ -23,7 +23,7 @@ class RiskForecast:
     Examples
     --------
     >>> import clustertrader as ct
-    >>> ct.backtest("min-variance", ct.synthetic_market(40, 2)).risk_forecast.monthly
+    >>> table = ct.backtest("min-variance", ct.synthetic_market(40, 2)).risk_forecast.monthly
     """
 
     variances: pd.DataFrame

@@ -26,6 +26,11 @@ def fit_correlation(
     stands for two: its own, and a finer one from the same tree. With none, the components stand alone.
 
     Example: ``fit_correlation(returns, Peers()).scaled(daily_volatility(returns))``.
+
+    Examples
+    --------
+    >>> bool(np.allclose(fit_correlation(returns.to_numpy()).variances, 1))
+    True
     """
     scores, known = robust_scores(returns), np.isfinite(returns)
     stocks = scores.shape[1]

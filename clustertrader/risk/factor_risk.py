@@ -17,6 +17,13 @@ class FactorRisk:
     Every stock is exposed to a few common factors, and to one cluster factor in each partition.
 
     Example: ``risk.variance(weights) ** 0.5`` is a book's daily volatility.
+
+    Examples
+    --------
+    >>> risk = ct.risk.fit_correlation(returns.to_numpy())
+    >>> weights = np.ones(returns.shape[1])
+    >>> bool(np.isclose(risk.variance(weights), weights @ risk.covariance() @ weights))
+    True
     """
 
     common: np.ndarray

@@ -20,6 +20,10 @@ class RiskFit:
     """What the model learnt from one window of returns.
 
     Example: ``RiskFit.of(returns, Peers()).forecast().variance(weights)``.
+
+    Examples
+    --------
+    >>> fit = RiskFit.of(returns.to_numpy(), ct.clustering.Peers())
     """
 
     correlation: FactorRisk

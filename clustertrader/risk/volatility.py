@@ -72,7 +72,13 @@ class Volatility:
 
 
 def daily_volatility(returns: np.ndarray) -> np.ndarray:
-    """Each stock's forecast daily volatility, from `returns` (days by stocks, NaN where missing)."""
+    """Each stock's forecast daily volatility, from `returns` (days by stocks, NaN where missing).
+
+    Examples
+    --------
+    >>> daily_volatility(returns.to_numpy()).shape == returns.columns.shape
+    True
+    """
     return Volatility.of(returns).stocks
 
 

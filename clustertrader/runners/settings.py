@@ -14,7 +14,13 @@ SHARED_SETTINGS = ("start", "end", "benchmark", "jobs")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TargetOptions, Terms):
-    """Each is a keyword in Python, an option on the command line and a key in run.toml. See docs/backtesting.md."""
+    """Each is a keyword in Python, an option on the command line and a key in run.toml. See docs/backtesting.md.
+
+    Examples
+    --------
+    >>> Settings(cost_bps=2, schedule="weekly").cash
+    1000000.0
+    """
 
     start: Any | None = setting(None, "The first decision date. Earlier rows are history.", "DATE")
     end: Any | None = setting(None, "The last date.", "DATE")

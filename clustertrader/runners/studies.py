@@ -60,7 +60,7 @@ def clusters(
     Examples
     --------
     >>> study = clusters(["peers", "dynmsa"], market)
-    >>> study.scores, study.members, study.plot("network")
+    >>> scores, members, chart = study.scores, study.members, study.plot("network")
     """
     settings = Settings(start=start, end=end, seed=seed, jobs=jobs)
     market = market if settings.end is None else market.until(settings.end)
@@ -217,7 +217,7 @@ def states(
     Examples
     --------
     >>> study = states(market, k=4)
-    >>> study.states, study.transitions, study.plot("mean correlation")
+    >>> by_day, transitions, chart = study.states, study.transitions, study.plot("mean correlation")
     """
     settings, model = Settings(start=start, end=end), MarketStates().set_params(**parameters)
     if market.sectors is None and model.variant == "guhr":

@@ -15,7 +15,13 @@ from clustertrader.signals.weighting import contrarian_weights
 
 @dataclass(kw_only=True)
 class EqualWeight(Signal):
-    """Every eligible stock in equal parts, monthly. This is also the benchmark."""
+    """Every eligible stock in equal parts, monthly. This is also the benchmark.
+
+    Examples
+    --------
+    >>> ct.weights(EqualWeight(), market).nunique()
+    1
+    """
 
     def weights(self, window: Window) -> np.ndarray:
         return np.full(len(window.columns), 1 / len(window.columns))
@@ -23,7 +29,13 @@ class EqualWeight(Signal):
 
 @dataclass(kw_only=True)
 class Contrarian(Signal):
-    """Daily: long the stocks that lagged the market's last return, short those that beat it."""
+    """Daily: long the stocks that lagged the market's last return, short those that beat it.
+
+    Examples
+    --------
+    >>> round(float(ct.weights(Contrarian(), market).abs().sum()), 9)
+    2.0
+    """
 
     schedule = "daily"
     min_stocks = 2

@@ -30,7 +30,13 @@ SIGNALS = Registry(kind="strategy", group="clustertrader.signals", method="full_
 
 
 def make_signal(signal: str | Signal) -> Signal:
-    """A signal from its SPEC. A signal object is checked and returned as it is."""
+    """A signal from its SPEC. A signal object is checked and returned as it is.
+
+    Examples
+    --------
+    >>> make_signal("statarb:window=90").window
+    90
+    """
     if isinstance(signal, str):
         signal = build_signal(*parse_spec(signal))
     if not isinstance(signal, Signal):

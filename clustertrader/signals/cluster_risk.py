@@ -20,6 +20,18 @@ class ClusterRisk(ClusterSignal):
     """Monthly, long only: inverse variance within each cluster, and the mix of clusters with least variance.
 
     Optimising over a dozen clusters needs far fewer estimates than optimising over every stock.
+
+    Parameters
+    ----------
+    engine, lookback_months
+        What clusters the stocks, and over how many calendar months.
+    cap, cluster_cap, cluster_floor
+        The most in one name and in one cluster, and the least in a cluster as a part of its equal-weight share.
+
+    Examples
+    --------
+    >>> bool(ct.weights(ClusterRisk(engine="pca-ward:k=4", cap=0.1), market).max() <= 0.1)
+    True
     """
 
     engine: EngineLike = "pca-ward"

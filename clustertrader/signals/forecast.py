@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrader.clustering import EngineLike
 from clustertrader.clustering.fitting import WindowJob
 from clustertrader.errors import InputError
 from clustertrader.market import Window
@@ -38,7 +39,7 @@ class Forecast(ClusterSignal):
     >>> result = ct.backtest(Reversal(gross=1), ct.synthetic_market(40, 1.2))
     """
 
-    engine: Any = "peers"
+    engine: EngineLike = "peers"
     """The risk model's engine; "single" leaves clusters out."""
     ic: Share = 0.0036
     """The correlation expected between the scores and one day's returns. A higher one pays for more trading."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from clustertrader.clustering import EngineLike
 from clustertrader.clustering.fitting import WindowJob
 from clustertrader.market import Lookback, Window
 from clustertrader.optimiser import Constraints, Problem, optimise
@@ -24,7 +25,7 @@ class MinVariance(ClusterSignal):
     >>> result = ct.backtest(MinVariance(cap=0.05), ct.synthetic_market(60, 2))
     """
 
-    engine: Any = "peers"
+    engine: EngineLike = "peers"
     """The risk model's engine; "single" leaves clusters out."""
     cap: Share = 0.03
     """The most in any one name, or 1.5 times equal weights if that is more."""

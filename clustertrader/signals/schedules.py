@@ -11,6 +11,17 @@ from clustertrader.registry import Registry
 
 
 class Schedule(Protocol):
+    """Says when decisions are due. Most are easier to write as `PeriodEnds`.
+
+    Examples
+    --------
+    >>> class Fridays:
+    ...     def is_due(self, sessions, day, last_decision):
+    ...         return day % 7 == 1
+    >>> set(ct.backtest("equal-weight", market, schedule=Fridays()).weights.index[1:].day_name())
+    {'Friday'}
+    """
+
     def is_due(self, sessions: Timeline, day: int, last_decision: int) -> bool:
         """Whether to decide at the close of `day`. Days count from 1970."""
 

@@ -18,7 +18,22 @@ from clustertrader.signals.weighting import rank_within
 
 @dataclass(kw_only=True)
 class Selection(ClusterSignal):
-    """Monthly, `size` stocks in equal parts: small clusters first, then large ones by quota."""
+    """Monthly, `size` stocks in equal parts: small clusters first, then large ones by quota.
+
+    Parameters
+    ----------
+    engine, residuals, lookback_months
+        What clusters the stocks, which returns it gets, and over how many calendar months.
+    select
+        Within a cluster, "bottom" takes the stocks least correlated with the rest of it, and "top" the most.
+    size, small_size
+        How many stocks to hold. Clusters of up to `small_size` are taken whole.
+
+    Examples
+    --------
+    >>> len(ct.weights(Selection(engine="sectors", select="top", size=8), market))
+    8
+    """
 
     engine: EngineLike = "dynmsa"
     select: Literal["bottom", "top"] = "bottom"
@@ -80,11 +95,27 @@ def choose(preference: np.ndarray, labels: np.ndarray, seats: int, small_size: i
 
 @dataclass(kw_only=True)
 class Bottom(Selection):
-    """Monthly, long only: from each cluster, the stocks least correlated with the rest of it."""
+    """Monthly, long only: from each cluster, the stocks least correlated with the rest of it.
+
+    Its parameters are those of `Selection`.
+
+    Examples
+    --------
+    >>> len(ct.weights(Bottom(size=10, lookback_months=6), market))
+    10
+    """
 
 
 @dataclass(kw_only=True)
 class Top(Selection):
-    """Monthly, long only: from each cluster, the stocks most correlated with the rest of it."""
+    """Monthly, long only: from each cluster, the stocks most correlated with the rest of it.
+
+    Its parameters are those of `Selection`.
+
+    Examples
+    --------
+    >>> len(ct.weights(Top(size=10, lookback_months=6), market))
+    10
+    """
 
     select: Literal["bottom", "top"] = "top"

@@ -21,7 +21,14 @@ Weights: TypeAlias = np.ndarray | Sequence[float] | pd.Series | Mapping[str, flo
 
 
 class Decision(NamedTuple):
-    """The last decision: all that a signal remembers."""
+    """The last decision: all that a signal remembers.
+
+    Examples
+    --------
+    >>> class Smoothed(ct.signals.Contrarian):
+    ...     def blend(self, window, weights, previous):
+    ...         return (weights + previous.weights) / 2
+    """
 
     day: int
     """Counted from 1970."""
@@ -39,6 +46,14 @@ class Step(Protocol):
     """Turns targets into targets. Steps alone may see the account.
 
     A step may have a `history`, the `Lookback` that must exist before the first decision, and `jobs` as a signal does.
+
+    Examples
+    --------
+    >>> class LongOnly:
+    ...     def apply(self, targets, window, holdings):
+    ...         return targets.clip(min=0)
+    >>> bool(ct.weights("contrarian", market, steps=[LongOnly()]).min() > 0)
+    True
     """
 
     def apply(self, targets: np.ndarray, window: Window, holdings: Holdings) -> np.ndarray:

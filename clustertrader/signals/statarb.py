@@ -21,7 +21,20 @@ Days = Annotated[int, msgspec.Meta(ge=3)]
 
 @dataclass(kw_only=True)
 class StatArb(ClusterSignal):
-    """Daily, dollar-neutral: in each cluster of residuals, buy the laggards and short the leaders."""
+    """Daily, dollar-neutral: in each cluster of residuals, buy the laggards and short the leaders.
+
+    Parameters
+    ----------
+    engine, window, residuals
+        What clusters the stocks, over how many sessions, and which factors are taken out first.
+    threshold, share
+        How far from its cluster a stock must be to be traded, and what share of each side is.
+
+    Examples
+    --------
+    >>> round(float(ct.weights(StatArb(engine="laplacian", window=40), market).abs().sum()), 9)
+    2.0
+    """
 
     engine: EngineLike = "sponge-sym"
     window: Days = 60
@@ -84,7 +97,18 @@ class StatArb(ClusterSignal):
 
 @dataclass(kw_only=True)
 class StatArbCartea(StatArb):
-    """Cartea, Cucuringu and Jin's settings: 5-day signals, held 3 days or until a stop is hit."""
+    """Cartea, Cucuringu and Jin's settings: 5-day signals, held 3 days or until a stop is hit.
+
+    Parameters
+    ----------
+    rebalance_days, stop_win, stop_loss
+        The sessions between decisions, and the gain or loss, as a share of equity, that brings one forward.
+
+    Examples
+    --------
+    >>> round(float(ct.weights(StatArbCartea(stop_win=0.03), market).abs().sum()), 9)
+    2.0
+    """
 
     correlation_days: Days | None = 5
     count_days: Days | None = 20
@@ -106,7 +130,18 @@ class StatArbCartea(StatArb):
 
 @dataclass(kw_only=True)
 class StatArbSteady(StatArb):
-    """The stat-arb signal without the churn: averaged over seeds, then smoothed over days."""
+    """The stat-arb signal without the churn: averaged over seeds, then smoothed over days.
+
+    Parameters
+    ----------
+    partitions, half_life
+        How many seeds are averaged, and the sessions after which a day's target has half its say.
+
+    Examples
+    --------
+    >>> round(float(ct.weights(StatArbSteady(partitions=3, half_life=10), market).abs().sum()), 9)
+    2.0
+    """
 
     partitions: Annotated[int, msgspec.Meta(ge=1, le=100)] = 5
     half_life: NonNegative = 5.0

@@ -30,61 +30,106 @@ class Preset(SignalStrategy):
 
 
 class EqualWeight(Preset):
-    """See `signals.EqualWeight`."""
+    """See `signals.EqualWeight`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(EqualWeight, schedule="quarterly")
+    """
 
     signal_name = "equal-weight"
 
 
 class Contrarian(Preset):
-    """See `signals.Contrarian`."""
+    """See `signals.Contrarian`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(Contrarian, max_weight=0.05)
+    """
 
     signal_name = "contrarian"
 
 
 class DynMSA(Preset):
-    """See `signals.Selection`."""
+    """See `signals.Selection`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(DynMSA, select="top", size=10)
+    """
 
     signal_name = "dynmsa-bottom"
     params = _parameters(signal_name)
 
 
 class StatArb(Preset):
-    """See `signals.StatArb`."""
+    """See `signals.StatArb`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(StatArb, engine="laplacian", window=90)
+    """
 
     signal_name = "statarb"
     params = _parameters(signal_name)
 
 
 class StatArbCartea(Preset):
-    """See `signals.StatArbCartea`."""
+    """See `signals.StatArbCartea`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(StatArbCartea, stop_win=0.03)
+    """
 
     signal_name = "statarb-cartea"
     params = _parameters(signal_name)
 
 
 class StatArbSteady(Preset):
-    """See `signals.StatArbSteady`."""
+    """See `signals.StatArbSteady`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(StatArbSteady, half_life=10)
+    """
 
     signal_name = "statarb-steady"
     params = _parameters(signal_name)
 
 
 class ClusterRisk(Preset):
-    """See `signals.ClusterRisk`."""
+    """See `signals.ClusterRisk`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(ClusterRisk, cap=0.05)
+    """
 
     signal_name = "cluster-risk"
     params = _parameters(signal_name)
 
 
 class MinVariance(Preset):
-    """See `signals.MinVariance`."""
+    """See `signals.MinVariance`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(MinVariance, cap=0.05)
+    """
 
     signal_name = "min-variance"
     params = _parameters(signal_name)
 
 
 class ClusterNeutral(Preset):
-    """See `signals.ClusterNeutral`."""
+    """See `signals.ClusterNeutral`.
+
+    Examples
+    --------
+    >>> position = bt.Cerebro().addstrategy(ClusterNeutral, cost_bps=5)
+    """
 
     signal_name = "cluster-neutral"
     params = _parameters(signal_name)

@@ -53,6 +53,10 @@ def download(
 
         done = download(["AAPL", "BRK.B"], "data", start="2015-01-01")
         print(done.config, done.failed)
+
+    Examples
+    --------
+    >>> download(["AAPL", "MSFT"], out="data")  # doctest: +SKIP
     """
     symbols = _symbols(tickers)
     first, last = (None if date is None else pd.Timestamp(to_day(date), unit="D") for date in (start, end))
