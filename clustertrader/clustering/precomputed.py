@@ -48,7 +48,7 @@ class Precomputed(ClusterMixin, BaseEstimator):
     Examples
     --------
     >>> labels = Precomputed(ct.clustering.Sponge(k=10), days=len(returns)).fit(returns.corr()).labels_
-    >>> for_skfolio = Precomputed(ct.clustering.Peers(), days=len(returns), kind="distance")  # its `clustering_estimator`
+    >>> for_skfolio = Precomputed(ct.clustering.Peers(), days=len(returns), kind="distance")
     """
 
     def __init__(self, engine: EngineLike, *, days: int, kind: MatrixKind = "correlation") -> None:

@@ -31,8 +31,7 @@ def optimise(problem: Problem, *, strict: bool = True) -> Solution:
     >>> from clustertrader.risk import FactorRisk
     >>> risk = FactorRisk(np.zeros((2, 0)), np.zeros((0, 2), int), np.zeros((0, 2)), specific=np.array([1.0, 3.0]))
     >>> from clustertrader.optimiser import Constraints
-    >>> risk = ct.risk.fit_correlation(returns.to_numpy())
-    >>> weights = optimise(Problem(risk=risk, constraints=Constraints(net=(1, 1)))).weights
+    >>> optimise(Problem(risk=risk, constraints=Constraints(net=(1, 1)))).weights
     array([0.75, 0.25])
     """
     _check(problem)
