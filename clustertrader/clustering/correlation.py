@@ -5,6 +5,8 @@ from typing import Literal
 import numpy as np
 
 CountRule = Literal["mp", "variance"]
+WIDE = 1000
+"""With more stocks, the solvers take faster routes, whose clusters differ no more than another seed's do."""
 
 
 def standardise(returns: np.ndarray) -> np.ndarray:
@@ -38,15 +40,14 @@ def marchenko_pastur_band(days: int, stocks: int) -> tuple[float, float]:
     return float((1 - root) ** 2), float((1 + root) ** 2)
 
 
-def cleaned_correlation(scores: np.ndarray) -> np.ndarray:
-    """The correlation matrix with each eigenvalue inside the noise band replaced by their mean."""
+def cleaned_loadings(scores: np.ndarray) -> np.ndarray:
+    """L, stocks x components: L L' is the correlation matrix with the noise band's eigenvalues set to their mean."""
     values, vectors = principal_components(scores)
     low, high = marchenko_pastur_band(*scores.shape)
     noise = (low <= values) & (values <= high)
     if noise.any():
         values[noise] = values[noise].mean()
-    loadings = vectors * np.sqrt(values)
-    return loadings @ loadings.T
+    return vectors * np.sqrt(values)
 
 
 def count_clusters(scores: np.ndarray, rule: CountRule, variance: float = 0.9) -> int:

@@ -7,17 +7,19 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from clustertrader.clustering.correlation import cleaned_correlation
+from clustertrader.clustering.correlation import WIDE, cleaned_loadings
 from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden
 from clustertrader.clustering.engine import Engine, Sample
-from clustertrader.clustering.graphs import Backend, graph_of, seeded_igraph
+from clustertrader.clustering.graphs import Backend, graph_of, pairs_in, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
 from clustertrader.clustering.pca_ward import PCAWard
 from clustertrader.clustering.quality import block_means, separation
 from clustertrader.errors import InputError
 from clustertrader.parameters import Count
 
+ROUNDING = 1e-9  # cleaning pure noise leaves zeros, whose sign is rounding
 ALIKE_GROUPS = 40
+WIDE_ALIKE_GROUPS, WIDE_ALIKE_COMPONENTS = 15, 30
 
 
 @dataclass(kw_only=True)
@@ -81,21 +83,28 @@ class DynMSA(Engine):
 
     def _partitions(self, scores: np.ndarray, start: np.ndarray, seed: int) -> Iterator[tuple[float, np.ndarray]]:
         """Each threshold, rising, with the communities of its graph."""
-        matrix = cleaned_correlation(scores) if self.clean else scores.T @ scores
-        matrix[matrix <= 1e-9] = 0  # cleaning pure noise leaves zeros, whose sign is rounding
+        loadings = cleaned_loadings(scores) if self.clean else scores.T
+        if len(start) > WIDE:
+            loadings = loadings.astype("float32")
+        matrix = loadings @ loadings.T
         np.fill_diagonal(matrix, 0)
         thresholds = np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist()
         alike = None
         while thresholds and self.backend == "igraph":
-            linked = matrix > thresholds[0]
+            linked = matrix > max(thresholds[0], ROUNDING)
             if np.count_nonzero(linked) <= 2 * DENSE_EDGES:
                 break
             if alike is None:  # similar stocks of one sector
-                alike = kmeans(scores.T, ALIKE_GROUPS, seed)[0] * len(start) + start
-            adjacency = linked.astype("float32")
-            yield thresholds.pop(0), dense_leiden(adjacency, adjacency.sum(axis=0), start, alike, seed)
+                alike = self._similar(scores, loadings, seed) * len(start) + start
+            degrees = np.bitwise_count(np.packbits(linked, axis=1)).sum(axis=1)  # a tenth of a plain sum's time
+            yield thresholds.pop(0), dense_leiden(linked, degrees, start, alike, seed)
         for threshold, graph in _thinning_graph(matrix, thresholds):
             yield threshold, self._leiden(graph, start, seed)
+
+    def _similar(self, scores: np.ndarray, loadings: np.ndarray, seed: int) -> np.ndarray:
+        if len(loadings) <= WIDE:
+            return kmeans(scores.T, ALIKE_GROUPS, seed)[0]
+        return kmeans(loadings[:, :WIDE_ALIKE_COMPONENTS] if self.clean else loadings, WIDE_ALIKE_GROUPS, seed)[0]
 
     def _leiden(self, graph: Any, start: np.ndarray, seed: int) -> np.ndarray:
         if not graph.ecount():
@@ -129,7 +138,7 @@ def _thinning_graph(matrix: np.ndarray, thresholds: list[float]) -> Iterator[tup
     """One graph, thinned for each threshold that changes it, which is far cheaper than building each anew."""
     if not thresholds:
         return
-    first, second = np.nonzero(np.triu(matrix > thresholds[0]))
+    first, second = pairs_in(matrix > max(thresholds[0], ROUNDING))
     strengths = matrix[first, second]
     graph = graph_of(len(matrix), first, second)
     yield thresholds[0], graph

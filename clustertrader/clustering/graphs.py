@@ -7,8 +7,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from clustertrader.market.gaps import cells
+
 Backend = Literal["igraph", "leidenalg"]
 """Whose Leiden runs. They optimise the same objective, and igraph's is about ten times as fast."""
+
+
+def pairs_in(linked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the True cells above the diagonal."""
+    first, second = cells(linked)
+    above = first < second
+    return first[above], second[above]
 
 
 def graph_of(size: int, first: np.ndarray, second: np.ndarray) -> Any:

@@ -31,6 +31,8 @@ class PCAWard(Engine):
     k_, components_ : int
     eigenvalues_ : ndarray
         Of the correlation matrix, falling.
+    loadings_ : list of ndarray of shape (liquid stocks, components)
+        One for each period that the distances are taken over.
     distances_, linkage_ : ndarray
         Between the liquid stocks, in the forms of scipy's ``pdist`` and ``linkage``.
 
@@ -43,17 +45,17 @@ class PCAWard(Engine):
     max_k: Annotated[int, msgspec.Meta(ge=3)] = 20
     zero_run: Annotated[int, msgspec.Meta(ge=0)] = 10
 
-    def distances(self, log_returns: np.ndarray) -> np.ndarray:
-        """Condensed distances between stocks."""
-        from scipy.spatial.distance import pdist
+    @property
+    def distances_(self) -> np.ndarray:
+        return ward.harmonic_distances(self.loadings_)
 
+    def loadings(self, log_returns: np.ndarray) -> list[np.ndarray]:
+        """Stocks by components, for each period."""
         values, vectors = principal_components(standardise(log_returns))
         self.eigenvalues_, self.components_ = values, max(1, int(np.count_nonzero(values > 1)))
-        return pdist(vectors[:, : self.components_])
+        return [vectors[:, : self.components_]]
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
-        from scipy.cluster.hierarchy import linkage
-
         liquid = np.ones(sample.stocks, bool)
         if self.zero_run:
             columns, _, lengths = runs_of(sample.returns == 0)
@@ -61,12 +63,12 @@ class PCAWard(Engine):
         if liquid.sum() < 2:
             raise InputError(f"Too few stocks: {liquid.sum()} lack {self.zero_run} zero returns in a row (zero_run).")
         # A residual can fall below -100%, where a log return does not exist.
-        self.distances_ = self.distances(np.log1p(np.maximum(sample.returns[:, liquid], -0.99)))
-        self.linkage_ = linkage(self.distances_, "ward")
+        self.loadings_: list[np.ndarray] = self.loadings(np.log1p(np.maximum(sample.returns[:, liquid], -0.99)))
+        self.linkage_ = ward.grow(self.loadings_)
         if isinstance(self.k, int):
             self.k_ = check_cluster_count(self.k, int(liquid.sum()))
         else:
-            self.k_ = ward.choose_count(self.distances_, self.linkage_, self.k, self.max_k, seed)
+            self.k_ = ward.choose_count(self.loadings_, self.linkage_, self.k, self.max_k, seed)
         labels = np.full(sample.stocks, UNCLUSTERED)
         labels[liquid] = ward.cut(self.linkage_, self.k_)
         return labels
@@ -86,10 +88,10 @@ class PCAWardSubperiods(PCAWard):
     >>> labels = PCAWardSubperiods(k=11).fit(returns).labels_  # 21 or more days by stocks in, one per stock out
     """
 
-    def distances(self, log_returns: np.ndarray) -> np.ndarray:
+    def loadings(self, log_returns: np.ndarray) -> list[np.ndarray]:
         if len(log_returns) < 21:
             raise InputError(f"Too little history: sevenths need 21 days, but the window has {len(log_returns)}.")
         periods = [period for parts in (2, 3, 7) for period in np.array_split(log_returns, parts)]
-        closeness = sum(1 / (PCAWard.distances(self, period) + 1e-10) for period in periods)
-        super().distances(log_returns)  # leaves the whole period's spectrum on the engine
-        return np.asarray(len(periods) / closeness)
+        loadings = [PCAWard.loadings(self, period)[0] for period in periods]
+        super().loadings(log_returns)  # leaves the whole period's spectrum on the engine
+        return loadings

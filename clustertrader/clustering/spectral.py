@@ -11,7 +11,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from clustertrader.clustering.correlation import CountRule, count_clusters, standardise
+from clustertrader.clustering.correlation import WIDE, CountRule, count_clusters, standardise
 from clustertrader.clustering.eigen import SignedGraph, top_eigenpairs
 from clustertrader.clustering.engine import Engine, Sample, check_cluster_count
 from clustertrader.clustering.kmeans import Starts, kmeans
@@ -64,7 +64,8 @@ class EmbeddingEngine(Engine):
         self.k_ = k
         self.eigenvalues_, vectors = self.eigenpairs(SignedGraph(sample.scores), k)
         self.embedding_ = vectors * self.weights(self.eigenvalues_)
-        return [kmeans(self.embedding_, k, seed, self.n_init)[0] for seed in seeds]
+        points = self.embedding_.astype("float32") if sample.stocks > WIDE else self.embedding_
+        return [kmeans(points, k, seed, self.n_init)[0] for seed in seeds]
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         return self.cluster_seeds(sample, [seed])[0]

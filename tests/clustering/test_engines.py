@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import clustertrader as ct
 from clustertrader.clustering import ENGINES, eigen, make_engine, ward
-from clustertrader.clustering.correlation import cleaned_correlation, count_clusters, standardise
+from clustertrader.clustering.correlation import cleaned_loadings, count_clusters, standardise
 from clustertrader.clustering.dense_leiden import dense_leiden
 from clustertrader.clustering.graphs import seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
@@ -225,7 +225,8 @@ def test_cleaning_and_counts_match_the_full_decomposition(days):
     noise = (values >= low) & (values <= high)
 
     cleaned = vectors * np.where(noise, values[noise].mean(), values) @ vectors.T
-    np.testing.assert_allclose(cleaned_correlation(standardise(returns)), cleaned, atol=1e-9)
+    loadings = cleaned_loadings(standardise(returns))
+    np.testing.assert_allclose(loadings @ loadings.T, cleaned, atol=1e-9)
     assert count_clusters(standardise(returns), "mp") == (values > high).sum()
     assert count_clusters(standardise(returns), "variance") == PCA(0.9).fit(standardise(returns)).n_components_
 
