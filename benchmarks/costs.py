@@ -6,7 +6,7 @@ import tempfile
 import cvxportfolio as cvx
 import numpy as np
 import pandas as pd
-from common import complete_prices, show, timed
+from common import DATA, complete_prices, real_market, show, timed
 
 import clustertrader as ct
 
@@ -73,5 +73,19 @@ def main():
     show(f"Replaying 500 stocks x {len(weights)} days", rows)
 
 
+def capacity():
+    """How far the sizes at which an edge halves and is gone are from doing so, by full reruns on real prices."""
+    market = real_market("india", fields={"traded_value": DATA / "india/traded_value.parquet"}, top=400)
+    for spec, cash in (("contrarian:cost_bps=0", 1e5), ("statarb-cartea", 1e6), ("cluster-neutral", 1e9)):
+        period = {"start": "2016-01-01", "end": "2018-12-31"}
+        limits = ct.backtest(spec, market, cash=cash, **period).capacity_limits
+        print(f"\n{spec}: {limits.sentence}")
+        for aim, size in ((0.5, limits.halves_at), (0, limits.gone_at)):
+            if size is not None:
+                left = ct.backtest(spec, market, cash=size, **period).metrics["net"]["cagr"] / limits.full_edge
+                print(f"A rerun with {size:.3g} keeps {left:.1%} of the edge, against {aim:.0%}.")
+
+
 if __name__ == "__main__":
     main()
+    capacity()

@@ -1,8 +1,8 @@
-"""Every strategy, engine, plugin path and command, on synthetic markets from 50 stocks x 1 year to 5,000 x 25.
+"""The main strategies, plugin paths and commands, on synthetic markets of several sizes.
 
-python scale.py               # the table, which takes over an hour
-python scale.py 50x1 500x25   # some of its columns
-python scale.py limits        # start-up, a day's cost by size, and memory
+python scale.py               # the table
+python scale.py 5000x25       # other columns, as stocks x years; this one takes about an hour
+python scale.py limits        # start-up and memory
 """
 
 import sys
@@ -15,13 +15,11 @@ import pandas as pd
 from common import command, timed
 
 import clustertrader as ct
-from clustertrader.clustering import ENGINES
 from clustertrader.execution.panel import PanelBroker, PanelFeed
 
-SIZES = ["50x1", "50x25", "500x1", "500x25", "5000x1", "5000x25"]
-WARM_UP_YEARS = 0.3
-MONTHLY = "lookback_months=3"
-STRATEGIES = ["equal-weight", "contrarian", "statarb", "statarb-cartea", "statarb-steady", f"cluster-risk:{MONTHLY}"]
+SIZES = ["50x1", "500x10", "5000x1"]
+WARM_UP_YEARS = 1.05
+STRATEGIES = ["equal-weight", "statarb", "dynmsa-bottom:size=25", "min-variance", "cluster-neutral"]
 
 
 def market_of(size):
@@ -53,33 +51,18 @@ def in_cerebro(market, strategy, panel=False, **parameters):
 def calls(market):
     for spec in STRATEGIES:
         yield f"ct.backtest {spec.partition(':')[0]}", partial(backtest, spec, market)
-    selection = f"dynmsa-bottom:{MONTHLY},size=25,engine="
-    for engine in ENGINES.built_in:
-        yield f"dynmsa-bottom on {engine}", partial(backtest, selection + engine, market)
-    yield "broker=backtrader", partial(backtest, selection + "sectors", market, broker="backtrader")
-    few = partial(in_cerebro, market, ct.strategies.DynMSA, engine="sectors", lookback_months=3, size=25)
-    yield "Own Cerebro, panel feed", partial(few, panel=True)
-    yield "Own Cerebro, a feed per stock", partial(few, sectors=market.sectors)
+    last_years = market.rows(round(252 * WARM_UP_YEARS), len(market.days))
+    yield "Own Cerebro, panel feed", partial(in_cerebro, last_years, ct.strategies.EqualWeight, panel=True)
     if market.close_values.size < 10**7:  # beyond, backtrader would keep over a million orders in memory
-        yield "The same, holding every stock", partial(in_cerebro, market, ct.strategies.EqualWeight)
+        yield "Own Cerebro, a feed per stock", partial(in_cerebro, last_years, ct.strategies.EqualWeight)
 
 
 def commands(market, folder):
     data, account = save(market, folder), ["--account", Path(folder, "paper.db")]
-    for line in (
-        "check",
-        "weights statarb",
-        "backtest statarb",
-        "compare statarb --seeds 2 --no-report",
-        "sweep statarb --grid signal_days=5,20,60",
-        "clusters sponge-sym --lookback-months 3",
-        "states",
-    ):
-        yield line.partition(" --")[0], [*line.split(), *data]
+    for line in ("check", "backtest cluster-neutral", "clusters peers"):
+        yield line, [*line.split(), *data]
     for name, date in (("paper run, first day", market.dates[-2]), ("paper run, next day", market.dates[-1])):
-        yield name, ["paper", "run", "statarb", *account, "--as-of", f"{date:%Y-%m-%d}", *data]
-    yield "paper status", ["paper", "status", *account]
-    yield "paper report", ["paper", "report", *account]
+        yield name, ["paper", "run", "cluster-neutral", *account, "--as-of", f"{date:%Y-%m-%d}", *data]
 
 
 def column(size):
@@ -104,12 +87,14 @@ def table(sizes):
 
 def limits():
     print(f"--help: {min(command('--help') for _ in range(5)):.2f} s; demo: {command('demo'):.1f} s")
-    small, large = (timed(partial(backtest, "statarb", market_of(size), jobs=1), 2)[0] for size in ("500x1", "5000x1"))
-    print(f"A day of statarb on one core, 5,000 stocks over 500: {large / small:.0f}x", flush=True)
-    for size in ("500x1", "500x25", "5000x1"):
+    in_cerebro(ct.synthetic_market(20, 0.2), ct.strategies.EqualWeight)  # imports
+    markets = ct.synthetic_market(500, 1), ct.synthetic_market(5000, 1)
+    small, large = (timed(partial(in_cerebro, market, ct.strategies.EqualWeight))[0] for market in markets)
+    print(f"A Cerebro holding 5,000 stocks, over 500: {large:.1f} s / {small:.2f} s = {large / small:.1f}x", flush=True)
+    for size in ("500x10", "5000x1"):
         with tempfile.TemporaryDirectory() as folder:
-            peak = command("backtest", "statarb", *save(market_of(size), folder), "--no-report", memory=True)[1]
-        print(f"statarb, {size}: {peak:.2f} GB with its worker", flush=True)
+            peak = command("backtest", "cluster-neutral", *save(market_of(size), folder), "--no-report", memory=True)[1]
+        print(f"cluster-neutral, {size}: {peak:.2f} GB with its worker", flush=True)
 
 
 if __name__ == "__main__":
