@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from bisect import bisect_left
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -25,7 +26,7 @@ from clustertrader.market.calendar import schedule_around, to_dates, to_day
 from clustertrader.paper.venues.alpaca_api import AlpacaApi
 
 SPEC = "statarb"
-HISTORY = 120
+HISTORY = 190
 
 
 class InstantAlpaca:
@@ -33,9 +34,12 @@ class InstantAlpaca:
 
     def __init__(self, close, held):
         self.held, self.prices, self.now = held, close.iloc[-1].to_dict(), f"{close.index[-1]:%Y-%m-%d}T23:00:00Z"
-        stamps = close.index[-HISTORY:].strftime("%Y-%m-%dT05:00:00Z")
+        self.stamps = stamps = close.index[-HISTORY:].strftime("%Y-%m-%dT05:00:00Z").tolist()
         self.bars = {
-            symbol: [{"t": t, "o": c, "c": c} for t, c in zip(stamps, column[-HISTORY:], strict=True)]
+            symbol: [
+                dict.fromkeys(["o", "h", "l", "c", "vw"], c) | {"t": t, "v": 1e8}
+                for t, c in zip(stamps, column[-HISTORY:], strict=True)
+            ]
             for symbol, column in close.items()
         }
 
@@ -45,7 +49,8 @@ class InstantAlpaca:
             self.held[symbol] = round(self.held.get(symbol, 0) + (size if values["side"] == "buy" else -size), 9)
             return values | {"id": "1", "status": "filled", "filled_qty": size, "filled_avg_price": self.prices[symbol]}
         if path == "/stocks/bars":
-            return {"bars": {symbol: self.bars[symbol] for symbol in values["symbols"].split(",")}}
+            first = bisect_left(self.stamps, values["start"])
+            return {"bars": {symbol: self.bars[symbol][first:] for symbol in values["symbols"].split(",")}}
         if path == "/positions":
             held = self.held.items()
             return [

@@ -91,9 +91,13 @@ def _described(action: CorporateAction) -> str:
 
 def _take_back_surprises(file: AccountFile, state: SubAccountState, action: CorporateAction) -> None:
     """The venue may have applied an action before it announced it."""
+    tickers = {action.ticker, *action.receives}
+    for booked in (state.actions or {}).values():  # it may have kept an earlier one from being recognised
+        if not booked.shown and tickers & (linked := {booked.action.ticker, *booked.action.receives}):
+            tickers |= linked
     for surprise in list(state.surprises):
         day, ticker, shares, gap, others, price = surprise
-        if day >= action.day and (ticker == action.ticker or ticker in action.receives):
+        if day >= action.day and ticker in tickers:
             state.surprises.remove(surprise)
             add_shares(state.gaps, ticker, -gap)
             add_shares(state.others, ticker, -others)

@@ -156,7 +156,8 @@ def remote_cycle(
     check_full(market)
     with open_account(path, create=True, scratch=True, lock=False) as file:
         last_day, entered = file.last_day(), file.read(MEMORY, dict) is not None
-    broker = RemoteBroker((run, setup, venue), account=path, dry_run=dry_run, wait=wait, **limits.get_params())
+    options = limits.get_params() | {"account": path, "dry_run": dry_run, "wait": wait}
+    broker = RemoteBroker((run, setup, venue), **options)
     run_since(broker, run, market, entering_decider(run, market, entered), last_day)
     assert broker.cycle is not None
     return broker.cycle

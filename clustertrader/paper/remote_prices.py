@@ -47,8 +47,9 @@ def remote_market(
     index = index if index in close.columns else None
     if described is not None:
         return source.rebuilt(described, close, opens, index, venue.calendar, fields)
-    bars: dict[str, Any] = {"prices": close, "opens": opens, "index": index, "calendar": venue.calendar}
-    return load_market(**tables | setup.data | bars | {"fields": fields})
+    bars: dict[str, Any] = {"prices": close, "opens": opens, "index": index, "fields": fields}
+    bars["calendar"] = venue.calendar
+    return load_market(**tables | setup.data | bars)
 
 
 def _days_needed(history: Lookback, top: bool) -> int:

@@ -11,7 +11,7 @@ from clustertrader.market.reading.cells import ticker_key
 from clustertrader.paper.corporate_actions import affecting, book_actions, journal_old_splits, key_of
 from clustertrader.paper.records import UNSENT, Fill, Order
 from clustertrader.paper.store import AccountFile
-from clustertrader.paper.sub_account_state import DUST, STATE, add_shares, revisable_since
+from clustertrader.paper.sub_account_state import DUST, STATE, add_shares, negated, revisable_since, summed
 from clustertrader.paper.sub_account_state import SubAccountState as SubAccountState
 from clustertrader.paper.venue_positions import accept_positions, recognise_actions
 from clustertrader.paper.venues.venue import ENDED, CorporateAction, OrderReport, Venue
@@ -87,9 +87,10 @@ class SubAccount:
         self.clock, self.account = self.venue.clock(), self.venue.account()
         self.prices = {ticker: price for ticker, (_, price) in positions.items() if price > 0}
         self.held = held = {ticker: shares for ticker, (shares, _) in positions.items()}
+        filled = summed(state.at_venue.items(), negated(earlier))
         if not self._is_current:
             self._take_in_actions()
-        recognise_actions(state, held, earlier)
+        recognise_actions(state, held, summed(state.at_venue.items(), negated(filled)))
         since = self.clock.now - POSITION_LAG
         state.fill_times = {ticker: time for ticker, time in state.fill_times.items() if pd.Timestamp(time) > since}
         moving = {order.ticker for order in self.file.live_orders()} | self.awaiting | state.fill_times.keys()

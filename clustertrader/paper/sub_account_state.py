@@ -1,6 +1,6 @@
 """What an account file remembers of the strategy's part of a remote account."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -106,6 +106,10 @@ def revisable_since(file: AccountFile, reconciled: int) -> int:
 def add_shares(holdings: dict[str, float], ticker: str, shares: float) -> None:
     if abs(total := round(holdings.pop(ticker, 0.0) + shares, 9)) > DUST / 100:
         holdings[ticker] = total
+
+
+def negated(holdings: Mapping[str, float]) -> Iterable[tuple[str, float]]:
+    return ((ticker, -shares) for ticker, shares in holdings.items())
 
 
 def summed(*parts: Iterable[tuple[str, float]]) -> dict[str, float]:

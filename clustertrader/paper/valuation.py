@@ -59,7 +59,7 @@ class Valuation:
         listed = [old if new in taken else new for old, new in zip(listed, present, strict=True)]
         fills, live = file.fills(sub_account.since), file.live_orders()
         self._known = {fill.ticker: fill.price for fill in fills if fill.price} | state.marks
-        others = {*state.marks, *(record.ticker for record in (*fills, *live))}
+        others = {*state.marks, *(fill.ticker for fill in fills), *(order.ticker for order in live)}
         self.tickers = [*listed, *sorted(others - set(listed))]
         self._columns = {ticker: column for column, ticker in enumerate(self.tickers)}
 
@@ -86,8 +86,9 @@ class Valuation:
         """New shares for each old one."""
         ratios = np.ones(len(self.tickers))
         for action in self._sub_account.actions:
-            if action.kind == "split" and after < action.day <= until and action.successor in self._columns:
-                ratios[self._columns[action.successor]] *= action.receives[action.successor]
+            new = action.successor or ""
+            if action.kind == "split" and after < action.day <= until and new in self._columns:
+                ratios[self._columns[new]] *= action.receives[new]
         return ratios
 
     def _closings(self) -> Iterator[Closing]:
@@ -119,14 +120,16 @@ class Valuation:
         """Those that the venue's adjusted bars show, while its list of corporate actions does not yet."""
         sub_account, days = self._sub_account, self._bars.sessions.days
         quotes = pd.DataFrame(self._bars.quotes, to_dates(days), self.tickers)
-        jumps = np.log(quotes / quotes.ffill().shift()).abs() > np.log(SMALLEST_SPLIT) * 0.8
-        explained = {ticker for action in sub_account.actions for ticker in (action.ticker, action.successor)}
-        suspects = [ticker for ticker in jumps.columns[jumps.any()] if ticker in self._known.keys() - explained]
+        jumps = np.log(quotes / quotes.shift()).abs() > np.log(SMALLEST_SPLIT) * 0.8
+        for action in sub_account.actions:
+            names = [action.ticker, sub_account.state.renames.get(action.ticker)]
+            jumps.loc[days == action.day, jumps.columns.isin(names)] = False
+        suspects = [ticker for ticker in jumps.columns[jumps.any()] if ticker in self._known]
         if not suspects:
             return []
         adjusted, found = sub_account.venue.bars(suspects, int(days[0]), int(days[-1])).close, []
         factors = (quotes / adjusted.reindex(quotes.index))[adjusted.columns]
-        for ticker, steps in (factors.ffill().shift() / factors).items():
+        for ticker, steps in (factors.ffill().shift() / factors).where(jumps).items():
             for day, step in zip(days.tolist(), steps.tolist(), strict=True):
                 if ratio := _split_ratio(step):
                     found.append(CorporateAction("split", str(ticker), day, {str(ticker): ratio}))

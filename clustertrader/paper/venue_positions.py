@@ -6,7 +6,15 @@ from itertools import product
 from clustertrader.paper.corporate_actions import changes_of
 from clustertrader.paper.records import Fill
 from clustertrader.paper.store import AccountFile
-from clustertrader.paper.sub_account_state import DUST, BookedAction, SubAccountState, Surprise, add_shares, summed
+from clustertrader.paper.sub_account_state import (
+    DUST,
+    BookedAction,
+    SubAccountState,
+    Surprise,
+    add_shares,
+    negated,
+    summed,
+)
 
 MOST_LINKED = 5
 """Of the actions that wait on one stock, every mix of the latest so many is tried."""
@@ -19,7 +27,7 @@ def recognise_actions(state: SubAccountState, held: Shares, earlier: Shares) -> 
     if not waiting:
         return
     known = summed(state.at_venue.items(), state.others.items())
-    unexplained = summed(held.items(), ((ticker, -shares) for ticker, shares in known.items()))
+    unexplained = summed(held.items(), negated(known))
     for tickers, group in _linked(sorted(waiting, key=lambda booked: booked.action.day)):
         if seen := {ticker: unexplained[ticker] for ticker in tickers if abs(unexplained.get(ticker, 0)) > DUST}:
             _explain(state, group[-MOST_LINKED:], seen, earlier)
@@ -50,7 +58,7 @@ def _explain(state: SubAccountState, group: list[BookedAction], seen: Shares, ea
                 ours, theirs = booked.at_venue, booked.others
             own = summed(own.items(), changes_of(booked.action, ours).items())
             others = summed(others.items(), changes_of(booked.action, theirs).items())
-        misses = summed(seen.items(), ((ticker, -shares) for part in (own, others) for ticker, shares in part.items()))
+        misses = summed(seen.items(), negated(own), negated(others))
         missed = sum(map(abs, misses.values()))
         # A fraction of a share may be paid out in cash. Anything more is the user's own trading.
         if all(abs(miss) < 1 for miss in misses.values()) and missed < sum(map(abs, seen.values())) - DUST:

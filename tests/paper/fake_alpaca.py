@@ -57,7 +57,9 @@ class FakeAlpaca(FakeMarket):
             if action.applied is not None and action.row + action.applied == row:
                 self._apply(action)
         for order in self.open_orders():
-            if not self.is_listed(order["symbol"]):
+            held = self.positions.get(order["symbol"], 0) * (-1 if order["side"] == "buy" else 1)
+            left = Decimal(order["qty"]) - Decimal(order["filled_qty"])
+            if not self.is_listed(order["symbol"]) or (order["position_intent"].endswith("close") and left > held):
                 order["status"] = "canceled"
         self.match()
 

@@ -7,6 +7,12 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
+from clustertrader.market.calendar import to_day
+from clustertrader.paper import remote
+from clustertrader.paper.records import Split
+from clustertrader.paper.setup import Setup
+from clustertrader.paper.store import open_account
+from clustertrader.paper.sub_account_state import STATE
 from tests.paper.fixtures import TODAY, fixed, new_york_prices, trade
 
 pytest_plugins = ["tests.paper.fixtures"]
@@ -195,3 +201,38 @@ def test_random_actions_bad_bars_and_skipped_runs_leave_only_what_prices_explain
     for symbol in listed:
         value = venue.held().get(symbol, 0) * venue.close[symbol[:4]][dates[-1]]
         assert value == pytest.approx(weights[symbol[:4]].iloc[-1] * expected.iloc[-1], abs=150)
+
+
+def test_a_stated_rename_is_not_made_again_when_alpaca_announces_it(paper_account, flat):
+    venue = flat()
+    venue.rename("S000", "NEW", TODAY + 2, applied=0, announced=2)
+    holding(paper_account, venue, signal := fixed(venue, row30=QUARTERS), TODAY + 2)
+    venue.evening(TODAY + 3)
+    with open_account(paper_account.path) as file:
+        remote.rename(file, Setup.of(file), "S000", "NEW")
+        file.commit()
+    for row in (TODAY + 3, TODAY + 4):
+        venue.evening(row)
+        run(paper_account, venue, signal)
+        status = paper_account.status()
+        assert (status["positions"], status["cash"], status["other_holdings"]) == (venue.held(), 25_000, {})
+
+
+@pytest.mark.parametrize("applied", [0, None])
+def test_a_split_that_release_0_1_saw_is_counted_once(paper_account, flat, applied):
+    """That release listed the split, wrote no fill for it, and changed the shares only if Alpaca had."""
+    venue = flat()
+    holding(paper_account, venue, signal := fixed(venue, row30=QUARTERS))
+    venue.split("S000", TODAY + 2, 2, applied=applied)
+    with open_account(paper_account.path) as file:
+        state = file.read(STATE, dict)
+        file.write(
+            STATE, state | {"actions": None, "shares": state["shares"] | {"S000": 500 if applied is None else 1000}}
+        )
+        file.add_split(Split("S000", to_day(venue.day(TODAY + 2)), 2))
+        file.commit()
+    venue.evening(TODAY + 3)
+
+    run(paper_account, venue, signal)
+
+    np.testing.assert_allclose(paper_account.record().result.equity, [100_000] * 4)
