@@ -9,8 +9,8 @@ from clustertrader.paper.store import AccountFile
 from clustertrader.paper.sub_account_state import DUST, BookedAction, Plan, SubAccountState, add_shares, summed
 from clustertrader.paper.venues.venue import CorporateAction
 
-KINDS = ("split", "spin-off", "rename", "merger", "removal")
-"""In the order in which they apply to one ticker on one day."""
+KINDS = ("split", "spin-off", "merger", "removal", "rename")
+"""In the order in which they apply on one day. A buyer may take the ticker of the company that it bought."""
 
 
 def key_of(action: CorporateAction) -> str:
@@ -38,12 +38,24 @@ def affecting(tickers: Iterable[str], actions: Iterable[CorporateAction]) -> lis
     unique = {key_of(action): action for action in actions}.values()
     # A split on the day of a rename may be listed under either ticker.
     new = {(action.day, action.successor) for action in unique if action.successor != action.ticker}
+
+    def place(action: CorporateAction) -> tuple[int, bool, int]:
+        return action.day, action.kind == "split" and (action.day, action.ticker) in new, KINDS.index(action.kind)
+
     found, reached = [], set(tickers)
-    for action in sorted(unique, key=lambda one: (one.day, (one.day, one.ticker) in new, KINDS.index(one.kind))):
+    for action in sorted(unique, key=place):
         if action.ticker in reached:
             found.append(action)
             reached.update(action.receives)
     return found
+
+
+def ended_by(actions: Iterable[CorporateAction]) -> list[str]:
+    """The tickers under which nothing trades after `actions`, which are in order."""
+    ended: set[str] = set()
+    for action in actions:
+        ended = (ended | {action.ticker}) - {action.successor}
+    return sorted(ended)
 
 
 def renames_after(renames: Mapping[str, str], actions: Iterable[CorporateAction]) -> dict[str, str]:
@@ -118,8 +130,9 @@ def _follow(file: AccountFile, state: SubAccountState, action: CorporateAction) 
 
 
 def _book(file: AccountFile, state: SubAccountState, action: CorporateAction, shares: float) -> None:
-    for ticker, change in changes_of(action, shares).items():
-        price = action.cash if ticker == action.ticker else 0.0
+    paid = [(action.ticker, -shares, action.cash)] * bool(action.cash)
+    given = summed(changes_of(action, shares).items(), [(action.ticker, shares)] * len(paid))
+    for ticker, change, price in [*paid, *((ticker, change, 0.0) for ticker, change in given.items())]:
         state.book(file, Fill(action.day, "", ticker, change, price, kind=action.kind))
         add_shares(state.gaps, ticker, -change)
 

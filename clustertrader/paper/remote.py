@@ -82,11 +82,16 @@ def deposit(file: AccountFile, setup: Setup, amount: float) -> None:
 
 def rename(file: AccountFile, setup: Setup, old: str, new: str) -> None:
     """Follow a change of ticker that the venue has not announced. The caller commits it."""
+    if file.last_day() is None:
+        raise InputError(f"A new account has never seen {old}, so it cannot be renamed.")
     sub_account = reconciled(file, setup, tickers=[old])
     state, old, new = sub_account.state, sub_account.spelt(old), sub_account.spelt(new)
     if state.renames.get(old) != new:
-        if sub_account.venue.asset(new) is None:
-            raise InputError(f"{old} cannot be renamed to {new}, which {sub_account.venue.title} does not list.")
+        venue = sub_account.venue
+        if venue.asset(new) is None:
+            raise InputError(f"{old} cannot be renamed to {new}, which {venue.title} does not list.")
+        if (asset := venue.asset(old)) and asset.tradable:
+            raise InputError(f"{old} cannot be renamed to {new}: it still trades at {venue.title}.")
         vanished = (surprise.day for surprise in state.surprises if surprise.ticker == old and surprise.shares)
         sub_account.learn([CorporateAction("rename", old, max(vanished, default=sub_account.today), {new: 1.0})])
     file.write(STATE, state)

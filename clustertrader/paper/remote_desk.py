@@ -15,7 +15,7 @@ from clustertrader.execution.plan import OrderRules, credit_for, plan_orders, sp
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import HALT_LIMIT, Bar, BarPanel
 from clustertrader.market.calendar import to_text
-from clustertrader.paper.corporate_actions import key_of
+from clustertrader.paper.corporate_actions import ended_by, key_of
 from clustertrader.paper.guards import Limits
 from clustertrader.paper.rows import along, by_ticker, widened
 from clustertrader.paper.sub_account import SubAccount
@@ -102,8 +102,7 @@ class RemoteDesk:
         state, file, tickers, last = sub_account.state, sub_account.file, valuation.tickers, valuation.closings[-1]
         day, shares, gaps = last.bar.day, along(tickers, state.shares), along(tickers, state.gaps)
         # A company that was bought stays in the strategy's window for some sessions.
-        ended = np.isin(tickers, [action.ticker for action in sub_account.actions if action.successor != action.ticker])
-        weights = weights * ((last.idle < HALT_LIMIT) & ~ended)
+        weights = weights * ((last.idle < HALT_LIMIT) & ~np.isin(tickers, ended_by(sub_account.actions)))
         bans = unshortable(self._with_bans(sub_account, tickers))
         banned = (weights < 0) & (False if bans is None else widened(bans, len(tickers), 0) > 0)
         weights = without_shorts_in(banned, weights)

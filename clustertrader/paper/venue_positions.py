@@ -16,7 +16,7 @@ from clustertrader.paper.sub_account_state import (
     summed,
 )
 
-MOST_LINKED = 5
+MOST_LINKED = 4
 """Of the actions that wait on one stock, every mix of the latest so many is tried."""
 Shares = Mapping[str, float]
 
@@ -44,9 +44,9 @@ def _linked(actions: list[BookedAction]) -> list[tuple[set[str], list[BookedActi
 
 
 def _explain(state: SubAccountState, group: list[BookedAction], seen: Shares, earlier: Shares) -> None:
-    """A late venue may go by the position on the action's day, or by the one before or after the latest fills."""
+    """A late venue may go by its position before or after the latest fills, or by what was shown or owed on the day."""
     matches, shown = [], state.at_venue
-    for choices in product((None, "after", "before", "then"), repeat=len(group)):
+    for choices in product((None, "after", "before", "then", "owed"), repeat=len(group)):
         own: dict[str, float] = {}
         others: dict[str, float] = {}
         applied = [(booked, choice) for booked, choice in zip(group, choices, strict=True) if choice]
@@ -54,8 +54,8 @@ def _explain(state: SubAccountState, group: list[BookedAction], seen: Shares, ea
             ticker = booked.action.ticker
             ours = (shown if choice == "after" else earlier).get(ticker, 0.0) + own.get(ticker, 0.0)
             theirs = state.others.get(ticker, 0.0) + others.get(ticker, 0.0)
-            if choice == "then":
-                ours, theirs = booked.at_venue, booked.others
+            if choice in ("then", "owed"):
+                ours, theirs = booked.at_venue if choice == "then" else booked.shares, booked.others
             own = summed(own.items(), changes_of(booked.action, ours).items())
             others = summed(others.items(), changes_of(booked.action, theirs).items())
         misses = summed(seen.items(), negated(own), negated(others))

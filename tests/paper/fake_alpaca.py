@@ -66,6 +66,9 @@ class FakeAlpaca(FakeMarket):
     def _apply(self, action):
         shares = action.held if action.by_old_position else self.positions.get(action.symbol, 0)
         self.cash += float(shares) * action.cash
+        for order in self.open_orders() if action.type == "reverse_split" else ():
+            if order["symbol"] == action.symbol:
+                order["status"] = "canceled"
         for symbol in {action.symbol, *action.receives}:
             ratio = Decimal(repr(action.receives.get(symbol, 0))) - (symbol == action.symbol)
             total = round(self.positions.pop(symbol, 0) + shares * ratio, 9)

@@ -8,11 +8,11 @@ import pytest
 
 import clustertrader as ct
 from clustertrader.market.calendar import to_day
-from clustertrader.paper import remote
+from clustertrader.paper.corporate_actions import affecting, changes_of, ended_by
 from clustertrader.paper.records import Split
-from clustertrader.paper.setup import Setup
 from clustertrader.paper.store import open_account
-from clustertrader.paper.sub_account_state import STATE
+from clustertrader.paper.sub_account_state import STATE, summed
+from clustertrader.paper.venues.alpaca_replies import actions_of
 from tests.paper.fixtures import TODAY, fixed, new_york_prices, trade
 
 pytest_plugins = ["tests.paper.fixtures"]
@@ -208,9 +208,9 @@ def test_a_stated_rename_is_not_made_again_when_alpaca_announces_it(paper_accoun
     venue.rename("S000", "NEW", TODAY + 2, applied=0, announced=2)
     holding(paper_account, venue, signal := fixed(venue, row30=QUARTERS), TODAY + 2)
     venue.evening(TODAY + 3)
-    with open_account(paper_account.path) as file:
-        remote.rename(file, Setup.of(file), "S000", "NEW")
-        file.commit()
+    with pytest.raises(ct.InputError, match="still trades"):
+        run(paper_account, venue, signal, rename={"S001": "NEW"})
+    paper_account.run(signal, ct.Market(venue.close[: TODAY + 4]), rename={"S000": "NEW"})
     for row in (TODAY + 3, TODAY + 4):
         venue.evening(row)
         run(paper_account, venue, signal)
@@ -236,3 +236,22 @@ def test_a_split_that_release_0_1_saw_is_counted_once(paper_account, flat, appli
     run(paper_account, venue, signal)
 
     np.testing.assert_allclose(paper_account.record().result.equity, [100_000] * 4)
+
+
+def test_a_buyer_may_take_the_ticker_of_what_it_bought():
+    def dated(**fields):
+        return fields | {"process_date": "2024-02-16"}
+
+    def merger(acquiree, acquirer, rate):
+        return dated(acquiree_symbol=acquiree, acquirer_symbol=acquirer, acquirer_rate=rate, acquiree_rate=1)
+
+    listed = {
+        "name_changes": [dated(old_symbol="BIG", new_symbol="BRK.B"), dated(old_symbol="SAME", new_symbol="SAME")],
+        "stock_mergers": [merger("BRK.B", "BIG", 0.5), merger("SAME", "SAME", 1), merger("ODD", "BIG", 0)],
+        "stock_dividends": [dated(symbol="BRK.B", rate=0.1)],
+    }
+    actions, held = affecting(["BRK-B", "SAME", "ODD"], actions_of(listed)), {"BRK-B": 100}
+    for action in actions:
+        held = summed(held.items(), changes_of(action, held.get(action.ticker, 0)).items())
+
+    assert (held, ended_by(actions)) == ({"BRK-B": pytest.approx(55)}, ["BIG"])

@@ -148,3 +148,19 @@ def test_a_suspension_sends_nothing_and_uses_up_no_decision(paper_account, venue
 
     venue.suspended = False
     assert len(trade(paper_account, venue, "equal-weight").sent) == 4
+
+
+def test_a_deposit_needs_the_accounts_cash_and_is_no_return(paper_account, start_alpaca):
+    close = new_york_prices(2)[0] * 0 + 50
+    venue = start_alpaca(prices=(close, close), validate=False)
+    trade(paper_account, venue, "equal-weight", cash=60_000)
+    with pytest.raises(ct.InputError, match=r"40,000\.00 of cash"):
+        paper_account.change(deposit=50_000)
+    for row in (TODAY + 1, TODAY + 2):
+        paper_account.change(deposit=10_000)
+        venue.evening(row)
+        trade(paper_account, venue)
+
+    record = paper_account.record()
+    np.testing.assert_allclose(record.result.equity, [60_000, 70_000, 80_000])
+    np.testing.assert_allclose(record.returns["net"], 0, atol=1e-12)

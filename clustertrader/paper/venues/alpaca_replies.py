@@ -70,8 +70,10 @@ def report_of(reply: Json, now: pd.Timestamp) -> OrderReport:
 def actions_of(by_type: Mapping[str, list[Json] | None]) -> Iterator[CorporateAction]:
     for kind in ACTION_TYPES:
         for reply in by_type.get(f"{kind}s") or []:
+            if any(reply.get(f"{role}_rate") == 0 for role in ("old", "new", "source", "acquiree", "acquirer")):
+                continue  # the list covers every stock, and one senseless entry must not stop all accounts
             action = _action_of(kind, reply)
-            if action.kind != "rename" or action.successor != action.ticker:  # the company's name alone may change
+            if action.cash or action.receives != {action.ticker: 1}:  # the company's name alone may change
                 yield action
 
 

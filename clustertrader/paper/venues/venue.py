@@ -88,7 +88,9 @@ class CorporateAction(NamedTuple):
     @property
     def successor(self) -> str | None:
         """The ticker under which the same company trades on."""
-        return None if self.kind in ("merger", "removal") else next(iter(self.receives))
+        if self.kind in ("merger", "removal"):
+            return self.ticker if self.ticker in self.receives else None  # as when a holding company is formed
+        return next(iter(self.receives))
 
 
 class VenueBars(NamedTuple):
