@@ -82,7 +82,7 @@ def book_actions(file: AccountFile, state: SubAccountState, actions: list[Corpor
         held = summed(held.items(), changes_of(action, shares).items())
         if booked is None:
             _take_back_surprises(file, state, action)
-            shown = shares + state.gaps.get(ticker, 0.0), state.others.get(ticker, 0.0)
+            shown = _shown_before(state, action, fills), state.others.get(ticker, 0.0)
             booked = state.actions[key] = BookedAction(action, 0.0, *shown)
             _follow(file, state, action)
             notes += [_described(action)] * bool(shares)
@@ -92,6 +92,14 @@ def book_actions(file: AccountFile, state: SubAccountState, actions: list[Corpor
         if state.plan and state.plan.day < action.day and key not in state.plan.actions:
             _carry_plan(state.plan, action, shares)
     return notes
+
+
+def _shown_before(state: SubAccountState, action: CorporateAction, fills: list[Fill]) -> float:
+    """What the venue showed for the strategy as the action took effect."""
+    ticker, day = action.ticker, action.day
+    traded = sum(fill.shares for fill in fills if fill.kind == "trade" and fill.ticker == ticker and fill.day >= day)
+    unordered = sum(shares for since, name, shares in state.closed_gaps if name == ticker and since >= day)
+    return state.at_venue.get(ticker, 0.0) - traded + unordered
 
 
 def _described(action: CorporateAction) -> str:

@@ -124,6 +124,7 @@ class SubAccount:
         awaited = {key for key, entry in state.actions.items() if (entry.shares or entry.at_venue) and not entry.shown}
         state.actions = {key: entry for key, entry in state.actions.items() if key in current | awaited}
         state.surprises = [surprise for surprise in state.surprises if surprise.day >= self.since]
+        state.closed_gaps = [closed for closed in state.closed_gaps if closed[0] >= self.since]
 
     def _mark(self, moving: set[str]) -> None:
         state = self.state
@@ -175,6 +176,7 @@ class SubAccount:
         state, ticker = self.state, fill.ticker
         closed = state.gaps.get(ticker, 0.0) * part
         add_shares(state.gaps, ticker, -closed)
+        state.closed_gaps += [(fill.day, ticker, closed)] * bool(closed)
         state.marks[ticker] = fill.price
         if shares := round(fill.shares + closed, 9):
             state.book(self.file, fill._replace(shares=shares))

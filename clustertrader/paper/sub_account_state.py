@@ -84,6 +84,8 @@ class SubAccountState(msgspec.Struct):
     actions: dict[str, BookedAction] | None = None
     """By key. None in a file of release 0.1.0."""
     surprises: list[Surprise] = []
+    closed_gaps: list[tuple[int, str, float]] = []
+    """The day, ticker and shares of the recent parts of fills that the venue did not trade."""
     renames: dict[str, str] = {}
     """From former tickers to the present ones."""
 

@@ -18,6 +18,7 @@ from clustertrader.paper.guards import Limits
 from clustertrader.paper.rows import along
 from clustertrader.paper.store import STRATEGY
 from clustertrader.paper.sub_account import SubAccount
+from clustertrader.paper.sub_account_state import DUST
 from clustertrader.paper.venues.venue import CorporateAction, VenueBars
 
 LEAST_PRICE = 1e-9
@@ -155,7 +156,7 @@ class Valuation:
             for entry in fills[row + 1]:
                 shares[self._columns[entry.ticker]] -= entry.shares
                 cash += entry.shares * entry.price
-            shares, cash, day = shares.round(7), cash - deposits[row + 1], days[row]
+            shares, cash, day = shares * (np.abs(shares) > DUST), cash - deposits[row + 1], days[row]
             if day > last:
                 known = np.where(shares, closing.earlier, np.nan)
                 sub_account.notes += limits.price_notes(self.tickers, day, closing.bar.quote, known)

@@ -62,9 +62,10 @@ def _explain(state: SubAccountState, group: list[BookedAction], seen: Shares, ea
         missed = sum(map(abs, misses.values()))
         # A fraction of a share may be paid out in cash. Anything more is the user's own trading.
         if all(abs(miss) < 1 for miss in misses.values()) and missed < sum(map(abs, seen.values())) - DUST:
-            matches.append((round(missed, 6), len(applied), applied, summed(own.items(), misses.items()), others))
+            rank = round(missed, 6), len(applied), [booked.action.day for booked, _ in applied]
+            matches.append((rank, applied, summed(own.items(), misses.items()), others))
     if matches:
-        *_, applied, own, others = min(matches, key=lambda match: match[:2])
+        _, applied, own, others = min(matches, key=lambda match: match[0])
         state.gaps = summed(state.gaps.items(), own.items())
         state.others = summed(state.others.items(), others.items())
         for booked, _ in applied:

@@ -17,8 +17,10 @@ class Desktop:
 
     title, calendar, caveat = "Desktop", "XLON", "Desktop fills at the last close."
 
-    def __init__(self):
-        self.row, self.cash, self.held, self.reports, self.notes = 1, 1000.0, {}, {}, []
+    row, cash, held, reports = 1, 1000.0, {}, {}
+
+    def __init__(self, url, data_url):
+        self.notes = []
 
     def price(self, ticker):
         return float(CLOSE[ticker].iloc[self.row])
@@ -41,7 +43,7 @@ class Desktop:
 
     def submit(self, order):
         price = self.price(order.ticker)
-        self.cash -= order.shares * price
+        Desktop.cash -= order.shares * price
         self.held[order.ticker] = self.held.get(order.ticker, 0) + order.shares
         self.reports[order.id] = OrderReport(order.id, "filled", order.shares, order.shares, price, self.clock().now)
         return self.reports[order.id]
@@ -60,15 +62,14 @@ class Desktop:
 
 
 def test_a_second_venue_trades_reports_and_flattens(paper_account, monkeypatch):
-    desktop = Desktop()
-    monkeypatch.setitem(REMOTE_VENUES.built_in, "desktop", lambda url, data_url: desktop)
+    monkeypatch.setitem(REMOTE_VENUES.built_in, "desktop", Desktop)
 
     paper_account.run("equal-weight", venue="desktop", tickers=list(CLOSE))
-    assert desktop.held == {"BP.L": 25, "VOD.L": 49}  # whole shares, and a little kept for gaps
-    desktop.row = 2
+    assert Desktop.held == {"BP.L": 25, "VOD.L": 49}  # whole shares, and a little kept for gaps
+    Desktop.row = 2
     paper_account.run()
 
     status = paper_account.status()
     assert (status["venue"], status["equity"]) == ("desktop", 1000 + 49 * 2 - 25)
     assert paper_account.record().returns["net"].iloc[-1] == pytest.approx(0.073)
-    assert paper_account.flatten().finished and desktop.cash == 1073
+    assert paper_account.flatten().finished and Desktop.cash == 1073
