@@ -37,6 +37,11 @@ class Inputs:
             given["fields"] = self.file.data.get("fields", {}) | _field_files(given["fields"])
         self.data = self.file.data | {key: given.pop(key) for key in DATA_KEYS if key in given}
         self.settings = self.file.settings | given
+        if missing := [role for role in self.file.in_memory if role not in RunFile(data=self.data).paths]:
+            raise InputError(
+                f"The run in {self.config} had tables that came from no file: {', '.join(missing)}. Save them, and "
+                "pass them as options."
+            )
 
     def strategy(self, spec: str | None) -> str:
         if spec:
@@ -65,8 +70,8 @@ class Inputs:
             raise InputError("Pass --prices, or --config with a run.toml that names them.")
         market = load_market(**data) if "prices" in data else synthetic_market(**recipe)
         market.protected = (self.config,) if self.config else ()
-        for role in self.file.changed_inputs(market):
-            click.echo(f"Note: {market.sources[role]} has changed since {self.config} was written.", err=True)
+        for path in self.file.changed_inputs(market, self.settings):
+            click.echo(f"Note: {path} has changed since {self.config} was written.", err=True)
         return market
 
     def market_for(self, out: Path, report: bool = False, names: tuple[str, ...] = ()) -> Market:

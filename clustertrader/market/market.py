@@ -93,6 +93,8 @@ class Market(MarketData):
         given: dict[str, object] = {"prices": close, "opens": open, "sectors": sectors, "membership": membership}
         given |= {"factors": factors, "index": None if self.index_ticker else index}
         given |= {FIELD_ROLE + name: table for name, table in (fields or {}).items()}
+        self.in_memory = [role for role, table in given.items() if not isinstance(table, str | PathLike | None)]
+        """The roles of the tables that are not among `sources`."""
         super().__init__(
             bars,
             None if sectors is None else read_sectors(sectors, bars.tickers, self.options),

@@ -29,17 +29,29 @@ class RunFile(msgspec.Struct, forbid_unknown_fields=True):
     settings: dict[str, Any] = {}
     study: dict[str, Any] = {}
     """The options of `compare` or `sweep`."""
+    in_memory: list[str] = []
+    """The roles of tables that came from no file. The run cannot be repeated without them."""
     hashes: dict[str, str] = {}
     versions: dict[str, str] = {}
 
-    def changed_inputs(self, market: Market) -> list[str]:
-        """The roles whose file is the recorded one, but no longer has the recorded content."""
-        paths = self.data | {FIELD_ROLE + name: path for name, path in self.data.get("fields", {}).items()}
+    @property
+    def paths(self) -> dict[str, Any]:
+        """Its data and settings by role, as in `hashes`."""
+        return self.settings | self.data | {FIELD_ROLE + name: at for name, at in self.data.get("fields", {}).items()}
+
+    def changed_inputs(self, market: Market, settings: dict[str, Any]) -> list[Path]:
+        """The files that are the recorded ones, but no longer have the recorded content."""
         return [
-            role
-            for role, path in market.sources.items()
-            if str(path) == paths.get(role) and self.hashes.get(role) not in (None, fingerprint(path))
+            path
+            for role, path in (market.sources | setting_files(settings)).items()
+            if str(path) == self.paths.get(role) and self.hashes.get(role) not in (None, fingerprint(path))
         ]
+
+
+def setting_files(settings: dict[str, Any]) -> dict[str, Path]:
+    """The settings that name a file."""
+    named = {key: Path(settings[key]) for key in ("risk_free", "benchmark") if isinstance(settings.get(key), str)}
+    return {key: path for key, path in named.items() if path.is_file()}
 
 
 def read_run_file(path: Path) -> RunFile:
@@ -82,9 +94,10 @@ def describe_run(market: Market, settings: dict[str, Any], **fields: Any) -> str
     content = {
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in fields.items() if value is not None},
+        **({"in_memory": market.in_memory} if market.in_memory and not market.recipe else {}),
         "data": data | ({"synthetic": market.recipe} if market.recipe else {}),
         "settings": {key: "none" if value is None else value for key, value in settings.items() if key != "jobs"},
-        "hashes": {role: fingerprint(path) for role, path in market.sources.items()},
+        "hashes": {role: fingerprint(path) for role, path in (market.sources | setting_files(settings)).items()},
         "versions": {"clustertrader": __version__, **{name: version(name) for name in LIBRARIES}},
     }
     return tomli_w.dumps(content)

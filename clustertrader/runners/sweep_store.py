@@ -49,6 +49,7 @@ class SweepStore:
         identity = (
             self._ground,
             run.name,
+            fingerprint(Path(rates)) if isinstance(rates := run.settings.risk_free, str) else None,
             run.spec or UNSAVED,
             stored_settings(run.settings) | {"start": None, "end": None, "benchmark": None, "jobs": None},
         )
