@@ -14,10 +14,8 @@ from clustertrader.errors import InputError, some
 
 if TYPE_CHECKING:
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.paper import Cycle
 
 CYCLE_KEYS = ("venue", "as_of", "max_move", "max_order", "wait", "url", "data_url", "orders_to", "orders_format")
-SHOWN_ORDERS = 15
 
 account_option = click.option("--account", type=options.PATH, required=True, help="The account's SQLite file.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the orders and change nothing.")
@@ -36,46 +34,6 @@ orders_options = options.together(
 @click.group()
 def paper() -> None:
     """Trade day by day on a simulated or an Alpaca paper account."""
-
-
-def _show_cycle(cycle: "Cycle", dry_run: bool, headline: str | None = None) -> None:
-    import pandas as pd
-
-    from clustertrader.cli.console import say, show_notes, show_table
-    from clustertrader.paper.order_list import order_list
-    from clustertrader.reports.tables import formatted
-
-    headline = headline or ("New targets" if cycle.decided else "No new decision")
-    count = f"{len(cycle.sent)} order{'' if len(cycle.sent) == 1 else 's'}"
-    outcome = f"Dry run: {count} would be sent, and nothing was changed" if dry_run else f"{count} sent"
-    say(f"{cycle.date}: {headline}. {outcome}.", bold=True)
-    if cycle.sent:
-        orders = order_list(cycle.sent)
-        buys, sells = (orders.loc[orders["side"] == side, "value"] for side in ("buy", "sell"))
-        say(f"Buys: {len(buys)}, worth {buys.sum():,.2f}. Sells: {len(sells)}, worth {sells.sum():,.2f}.")
-        columns = ["ticker", "side", "shares", "price", "value", *["status"] * (not dry_run)]
-        largest = orders.sort_values("value", ascending=False).head(SHOWN_ORDERS)
-        show_table(formatted(largest[columns], digits=2), text_columns=2)
-        if len(orders) > SHOWN_ORDERS:
-            say(f"These are the {SHOWN_ORDERS} largest. `paper run` lists all with --json or --orders-to.")
-    if cycle.waiting:
-        say(f"Waiting for other orders to fill: {len(cycle.waiting)}")
-        show_table(formatted(pd.DataFrame(cycle.waiting.items(), columns=["ticker", "shares"]).head(SHOWN_ORDERS)))
-    if not (cycle.finished or dry_run or cycle.stuck):
-        say("Not finished: use `paper run` again while the market is open, or --watch.")
-    show_notes(cycle.notes)
-
-
-def _cycle_json(cycle: "Cycle", dry_run: bool) -> str:
-    from clustertrader.cli.advice import as_options
-    from clustertrader.paper.order_list import order_list
-
-    orders = order_list(cycle.sent)
-    described = {"date": cycle.date, "decided": cycle.decided, "dry_run": dry_run, "finished": cycle.finished}
-    totals = {f"{side}_value": orders.loc[orders["side"] == side, "value"].sum() for side in ("buy", "sell")}
-    listed = orders.astype(object).where(orders.notna(), None).to_dict("records")
-    rest = {"orders": listed, "waiting": cycle.waiting, "notes": list(map(as_options, cycle.notes))}
-    return json.dumps(described | totals | rest, allow_nan=False)
 
 
 @contextmanager
@@ -131,14 +89,15 @@ def run(
     """
     from clustertrader.cli.console import say
     from clustertrader.cli.inputs import Inputs
+    from clustertrader.cli.paper_output import cycle_json, show_cycle
     from clustertrader.paper import Cycle, PaperAccount
     from clustertrader.paper.run_log import logged_run, one_line
 
     def show(cycle: Cycle) -> None:
         if as_json:
-            click.echo(_cycle_json(cycle, dry_run))
+            click.echo(cycle_json(cycle, dry_run))
         else:
-            _show_cycle(cycle, dry_run)
+            show_cycle(cycle, dry_run)
 
     with _failing_in_one_line():
         held = PaperAccount(account)
@@ -197,38 +156,14 @@ def change(spec: str | None, account: Path, deposit: float | None, **given: Any)
 @options.together(account_option, json_option, orders_options)
 def status(account: Path, as_json: bool, orders_to: Path | None, orders_format: str | None) -> None:
     """Show holdings, drift, open orders, the benchmark, and the last run and failure."""
-    import pandas as pd
-
-    from clustertrader.cli.console import say, show_notes, show_table
+    from clustertrader.cli.paper_output import show_status
     from clustertrader.paper import PaperAccount
-    from clustertrader.reports.tables import formatted
 
     found = PaperAccount(account).status(orders_to=orders_to, orders_format=orders_format or "csv")
     if as_json:
         click.echo(json.dumps(found, indent=2, allow_nan=False))
-        return
-    say(f"{found['strategy']} on the {found['venue']} venue", bold=True)
-    say(
-        f"Equity {found['equity']:,.2f}, of which cash {found['cash']:,.2f}. Orders sent: {found['orders']}.",
-        f"From {found['start']} to the close of {found['date']} it returned {found['total_return']:.2%}, and the "
-        f"equal-weight benchmark {found['benchmark_return']:.2%}.",
-    )
-    say(f"Last successful run: {found['last_run'] or 'not recorded'}")
-    if failure := found["last_failure"]:
-        since = ", and a run has succeeded since" * failure["resolved"]
-        say(f"Last failure, at {failure['time']}{since}: {failure['cause']}", bold=not since)
-    say(*(f"After {each['date']}: {each['change']}." for each in found["changes"][-3:]))
-    if found["holdings"]:
-        table = pd.DataFrame(found["holdings"])
-        shares = {name: table[name].map("{:.2%}".format) for name in ("weight", "target", "drift")}
-        show_table(formatted(table.assign(**shares), digits=2))
-    say(f"Open orders: {len(found['open_orders'])}")
-    if found["open_orders"]:
-        table = pd.DataFrame(found["open_orders"])[["ticker", "status", "shares", "filled"]]
-        show_table(formatted(table, digits=2), text_columns=2)
-    if found["other_holdings"]:
-        say(f"Not the strategy's, and left alone: {', '.join(found['other_holdings'])}")
-    show_notes(found["notes"])
+    else:
+        show_status(found)
 
 
 @paper.command()
@@ -251,10 +186,11 @@ def report(account: Path, out: Path) -> None:
 def flatten(account: Path, dry_run: bool, wait: float | None) -> None:
     """Cancel the strategy's orders and close its holdings. Other holdings are left alone."""
     from clustertrader.cli.console import show_notes
+    from clustertrader.cli.paper_output import show_cycle
     from clustertrader.paper import PaperAccount
 
     cycle = PaperAccount(account).flatten(dry_run=dry_run, **({} if wait is None else {"wait": wait}))
-    _show_cycle(cycle, dry_run, "Flattening")
+    show_cycle(cycle, dry_run, "Flattening")
     if cycle.stuck and not dry_run:
         raise InputError(f"Still open: {some([f'{ticker} ({why})' for ticker, why in cycle.stuck.items()])}.")
     show_notes(["A run on a later session enters again. To stay flat, stop the cron job or the watch."])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clustertrader.errors import InputError
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.journal import Journal, Session
 from clustertrader.execution.ledger import Ledger
@@ -20,7 +21,6 @@ from clustertrader.paper.guards import Limits
 from clustertrader.paper.local_orders import LocalOrders
 from clustertrader.paper.rows import along, by_ticker
 from clustertrader.paper.store import EVER, STRATEGY, AccountFile
-from clustertrader.registry import UNSAVED
 from clustertrader.runners.settings import Settings
 
 
@@ -67,13 +67,16 @@ class LocalDesk:
     def _ledger_on(self, day: int) -> Ledger:
         """A new ledger, on the terms that held at the close of `day`."""
         later = (event.before for made, event in self._events if made >= day and isinstance(event, Change))
-        earlier = next(later, None)
-        settings = self._settings
-        if earlier is not None:
-            kept = [cost for cost in earlier.settings["costs"] if not cost.startswith(UNSAVED)]
-            # Text cannot hold every cost of the user's own. Today's are the nearest there is.
-            costs = kept if len(kept) == len(earlier.settings["costs"]) else settings.costs
-            settings = Settings(**earlier.settings | {"cash": settings.cash, "costs": costs})
+        earlier, today = next(later, None), self._settings
+        if earlier is None:
+            return self._ledger_with(today)
+        settings = Settings(**earlier.settings | {"cash": today.cash})
+        try:
+            return self._ledger_with(settings)
+        except InputError:  # a file of rates is gone, or text could not hold a cost. Today's are the nearest
+            return self._ledger_with(replace(settings, costs=today.costs, risk_free=today.risk_free))
+
+    def _ledger_with(self, settings: Settings) -> Ledger:
         return Ledger(self._market, settings.terms, settings.band if self._book == STRATEGY else 0.0)
 
     @property

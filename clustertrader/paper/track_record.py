@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from clustertrader.errors import some
 from clustertrader.execution.journal import Journal
 from clustertrader.market.calendar import to_dates, to_day
-from clustertrader.paper.events import Restatement
+from clustertrader.paper.events import Change, Restatement
 from clustertrader.paper.records import Fill
 from clustertrader.paper.setup import Setup
 from clustertrader.paper.status import describe_account, opening_cash
@@ -72,6 +73,8 @@ class TrackRecord:
         fills, events = fill_gaps(file, setup.venue), file.events()
         if unordered := int((fills["kind"] == "delisting").sum()):
             notes.append(f"{unordered} holdings left without an order, and were booked at their last known price.")
+        if earlier := [e.before.name for _, e in events if isinstance(e, Change) and e.enters_afresh]:
+            notes.append(f"The record includes the time when the account traded {some(earlier)}.")
         changes = pd.DataFrame(
             {
                 "date": to_dates([day for day, _ in events]),

@@ -221,6 +221,21 @@ def test_alpaca_takes_only_tickers_and_tables_from_files(cli, venue, clock, down
     assert "only the local venue" in cli(*RUN, "--as-of", "2024-02-14", status=2)
 
 
+def test_an_index_account_follows_a_members_rename(paper_account, clock, downloads, monkeypatch):
+    clock.set("2024-02-14 18:00")
+    paper_account.run("equal-weight", sp500=True)
+    result = ct.backtest("equal-weight", ct.Market(CLOSE), start="2024-02-14", end="2024-02-21")
+    pairs = [("S000", "NEW", "2024-02-20"), ("S001", "S002", "2024-02-20"), ("S003", "NEW", "2015-01-02")]
+    renames = pd.DataFrame(pairs, columns=["old", "new", "date"]).astype({"date": "datetime64[us]"})
+    monkeypatch.setattr("clustertrader.paper.prices.sp500_tables", lambda folder: SimpleNamespace(renames=renames))
+    monkeypatch.setattr(sys.modules[__name__], "CLOSE", CLOSE.rename(columns={"S000": "NEW"}))
+    clock.set("2024-02-21 18:00")
+
+    assert "S000 is now NEW, and the account has carried it over." in paper_account.run().notes
+    expected = result.positions.iloc[-1].rename({"S000": "NEW"}).to_dict()
+    assert paper_account.status()["positions"] == pytest.approx(expected)
+
+
 def test_watching_trades_each_session_and_outlasts_late_prices(paper_account, clock, downloads, monkeypatch):
     clock.set("2024-03-26 18:00")
     watch = paper_account.watch("equal-weight", sp500=True)

@@ -74,6 +74,16 @@ def test_a_change_keeps_the_record_and_the_backtest_follows_it(paper):
     np.testing.assert_allclose(ct.PaperAccount("a.db").record().result.equity, record.result.equity, rtol=1e-12)
 
 
+def test_an_account_outlives_its_file_of_rates(paper_account, tmp_path):
+    pd.Series(0.04, DATES, name="rate").to_csv(tmp_path / "rates.csv")
+    for row in (10, 11):
+        paper_account.run("contrarian", MARKET, as_of=DATES[row], risk_free=tmp_path / "rates.csv")
+    paper_account.change(risk_free=(tmp_path / "rates.csv").rename(tmp_path / "moved.csv"))
+    paper_account.run(market=MARKET, as_of=DATES[12])
+    result = ct.backtest("contrarian", MARKET, start=DATES[10], end=DATES[12], risk_free=0.04)
+    assert paper_account.status()["equity"] == pytest.approx(result.equity.iloc[-1], rel=1e-12)
+
+
 @pytest.mark.parametrize("amount", [5e5, -7e5])
 def test_deposits_are_not_returns(paper_account, amount):
     market = ct.Market(pd.DataFrame({"A": 100.0, "B": [100.0] * 24 + [110] * 2}, DATES[:26]), calendar="XNYS")

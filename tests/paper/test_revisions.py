@@ -189,7 +189,7 @@ class Vendor:
 
 @pytest.mark.parametrize(
     ("seed", "spec", "fill"),
-    [(0, "equal-weight", "next-open"), (1, "contrarian", "next-open"), (2, "contrarian", "same-close")],
+    [(0, "equal-weight", "next-open"), (1, "contrarian", "next-open"), (13, "contrarian", "same-close")],
 )
 def test_sixty_sessions_of_revised_prices_end_with_nothing_that_the_final_prices_do_not_explain(
     paper_account, seed, spec, fill
@@ -198,8 +198,12 @@ def test_sixty_sessions_of_revised_prices_end_with_nothing_that_the_final_prices
     vendor = Vendor(*new_york_prices(10, last + 1, seed), first, last, random)
     settings, restated = {"fill": fill, "borrow_bps": 0}, 0
     for today in [first, *(row for row in range(first + 1, last) if random.random() < 0.8), last]:
-        market = ct.Market(*vendor.on(today), calendar="XNYS")
-        cycle = paper_account.run(spec, market, as_of=market.dates[-1], max_move=1, max_order=100, **settings)
+        try:
+            market = ct.Market(*vendor.on(today), calendar="XNYS")
+            cycle = paper_account.run(spec, market, as_of=market.dates[-1], max_move=1, max_order=100, **settings)
+        except ct.InputError as refusal:  # the prices are still that wrong
+            assert today < last and ("not adjusted for splits" in str(refusal) or "bankrupt" in str(refusal))
+            continue
         restated += any(note.startswith("Restated") for note in cycle.notes)
     close, opens = vendor.on(last)
     record, status = paper_account.record(), paper_account.status()
