@@ -264,9 +264,7 @@ def _run_locally(
         cycle.calendar = setup.calendar
         cycle.notes += calendar_notes(market.days, market.calendar)
     if listing and not cycle.sent and (left := len(file.live_orders())):
-        cycle.notes.append(
-            f"The list is empty, as this run sent nothing. `paper status` can list the {left} still open."
-        )
+        cycle.notes.append(f"This run sent no order to list. `paper status` can list the {left} still open.")
     table = listing and listing.table(cycle.sent, Position.of(file).shares, setup.calendar)
     file.write("setup", setup)
     file.commit()

@@ -149,8 +149,10 @@ def flatten_local(file: AccountFile, setup: Setup) -> Cycle:
     seen, start = SeenPrices(file), file.checkpoint(STRATEGY)
     assert start is not None
     market = Market(seen.alone()).until(to_text(start.day))
-    costs = [cost for cost in setup.settings.get("costs", ()) if not cost.startswith(UNSAVED)]
-    settings = Settings(**setup.settings | {"costs": costs, "risk_free": 0})  # no night passes
+    settings = Settings(**setup.settings)
+    costs = tuple(cost for cost in settings.costs if not cost.startswith(UNSAVED))
+    notes = ["A cost of your own, which text cannot hold, was not charged."] * (costs != settings.costs)
+    settings = replace(settings, costs=costs, risk_free=0)  # no night passes
     desk = LocalDesk(file, STRATEGY, market, seen.basis(market.tickers), start, settings, Limits())
     for row in range(len(market.days))[-HALT_LIMIT - 1 :]:
         desk.begin_session(Bar(market.bars, row))
@@ -160,7 +162,7 @@ def flatten_local(file: AccountFile, setup: Setup) -> Cycle:
     desk.save()
     sent = [order for order in desk.orders.touched.values() if order.plan == event.plan]
     file.add_event(start.day, event)
-    notes = [f"The simulated venue closes holdings at the closes of {to_text(start.day)}."]
+    notes.append(f"The simulated venue closes holdings at the closes of {to_text(start.day)}.")
     marks, held = desk.ledger.marks, np.flatnonzero(desk.ledger.shares)
     why = "it has no price", "more than a session's share of its trading"
     stuck = {market.tickers[column]: f"{why[not marks.idle[column]]}; its order waits" for column in held.tolist()}

@@ -6,12 +6,11 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.holdings import Holdings
-from clustertrader.execution.journal import Journal, Session
+from clustertrader.execution.journal import Session
 from clustertrader.execution.ledger import Ledger
 from clustertrader.execution.ledger_state import LedgerState
 from clustertrader.execution.marks import fill_prices
 from clustertrader.execution.plan import split_orders
-from clustertrader.execution.terms import Terms
 from clustertrader.market import Market
 from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
@@ -45,24 +44,16 @@ class LocalDesk:
         self._settings, self._limits, self._tickers = settings, limits, market.tickers.tolist()
         self._since, self._seen_until = EVER if start is None else start.day, file.last_day(book) or EVER
         self._decisions, self._events = file.decisions(book, self._since + 1), file.events(self._since)
-        self._previous, self._deposit, self._booked = EVER, 0.0, 0
+        self._previous, self._deposit = EVER, 0.0
         self._sessions: list[Session] = []
         self._checkpoints: list[Checkpoint] = []
-        self.ledger = self._ledger_on(self._since)
+        self._use(self._ledger_on(self._since))
         self.orders = LocalOrders(self._tickers)
         self.notes: list[str] = []
 
-    @property
-    def journal(self) -> Journal:
-        return self.ledger.journal
-
-    @property
-    def terms(self) -> Terms:
-        return self.ledger.terms
-
-    @terms.setter
-    def terms(self, terms: Terms) -> None:
-        self.ledger.terms = terms
+    def _use(self, ledger: Ledger) -> None:
+        self.ledger, self.journal, self.terms = ledger, ledger.journal, ledger.terms
+        self._booked = len(ledger.journal.fills)
 
     def _ledger_on(self, day: int) -> Ledger:
         """A new ledger, on the terms that held at the close of `day`."""
@@ -70,7 +61,7 @@ class LocalDesk:
         earlier, today = next(later, None), self._settings
         if earlier is None:
             return self._ledger_with(today)
-        settings = Settings(**earlier.settings | {"cash": today.cash})
+        settings = replace(Settings(**earlier.settings), cash=today.cash)
         try:
             return self._ledger_with(settings)
         except InputError:  # a file of rates is gone, or text could not hold a cost. Today's are the nearest
@@ -111,7 +102,7 @@ class LocalDesk:
             return
         state, equity = self.ledger.state(), self.ledger.equity
         if any(isinstance(event, Change) for event in events):
-            self.ledger, self._booked = self._ledger_on(self._bar.day), 0
+            self._use(self._ledger_on(self._bar.day))
         if self._book == STRATEGY:
             state = state._replace(cash=state.cash + self._deposit)
         else:  # in kind, so that the yardstick's returns owe nothing to idle cash
@@ -190,17 +181,16 @@ class LocalDesk:
 
     def flatten(self, plan: str) -> None:
         """After a session has ended: close what can trade at its closes, and leave orders for the rest."""
-        terms, state = self.terms, self.ledger.state()
+        usual, state = self.ledger, self.ledger.state()
         booked = self._sessions.pop() if self._sessions else self._file.sessions(self._book, self._bar.day)[0]
-        usual, usual_count = self.ledger, self._booked
-        self.ledger, self._booked = Ledger(self._market, replace(terms, fill="same-close")), 0
+        self._use(Ledger(self._market, replace(usual.terms, fill="same-close")))
         self.ledger.begin_session(self._bar)
         self.ledger.restore(state)
         self._order(np.zeros(len(self._tickers)), plan)
         self.ledger.end_session()
         closing = self.journal.sessions[-1]
         usual.restore(self.ledger.state())
-        self.ledger, self._booked = usual, usual_count
+        self._use(usual)
         totals = {name: getattr(booked, name) + getattr(closing, name) for name in ("fees", "traded")}
         self._close(booked._replace(equity=closing.equity, cash=closing.cash, **totals))
         if self._start is not None and self._bar.day == self._since:

@@ -85,5 +85,5 @@ class LocalOrders:
 
 
 def _rescaled(order: Order, ratio: float) -> Order:
-    prices = {"price": order.price / ratio, "reference": order.reference / ratio}
-    return order._replace(shares=order.shares * ratio, filled=order.filled * ratio, **prices)
+    shares, filled = order.shares * ratio, order.filled * ratio
+    return order._replace(shares=shares, filled=filled, price=order.price / ratio, reference=order.reference / ratio)

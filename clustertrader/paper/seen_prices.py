@@ -93,7 +93,7 @@ class SeenPrices:
         days, columns, quoted = bars.sessions.days, self.basis(bars.tickers).columns, bars.quotes > 0
         first, last = days[quoted.argmax(axis=0)][columns], days[::-1][quoted[::-1].argmax(axis=0)][columns]
         within = (first <= self.days[:, None]) & (self.days[:, None] <= last)
-        return within & np.isin(self.days, days)[:, None] & (columns >= 0) & quoted.any(axis=0)[columns]
+        return within & np.isin(self.days, days)[:, None] & (columns >= 0) & (quoted.sum(axis=0)[columns] > 0)
 
     def compare(self, bars: BarPanel) -> Revision | None:
         """Take on the basis of `bars`, and find where they differ by more than that.

@@ -1,7 +1,7 @@
 """A paper account's record in numbers: its returns, and how far its fills and its equity are from the backtest's."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from clustertrader.paper.setup import Setup
 from clustertrader.paper.status import describe_account, opening_cash
 from clustertrader.paper.store import BENCHMARK, STRATEGY, AccountFile
 from clustertrader.paper.venues import LOCAL, REMOTE_VENUES
+from clustertrader.paper.venues.venue import Venue
 from clustertrader.results.metrics import is_long
 from clustertrader.results.notes import provenance_notes
 from clustertrader.results.performance import Performance
@@ -67,7 +68,7 @@ class TrackRecord:
     def of(cls, file: AccountFile, setup: Setup) -> Self:
         notes = provenance_notes(setup.synthetic, setup.sessions_per_year)
         if setup.venue != LOCAL:
-            notes.append(REMOTE_VENUES.find(setup.venue).caveat)
+            notes.append(cast(Venue, REMOTE_VENUES.find(setup.venue)).caveat)
         elif setup.settings["fill"] == "same-close":
             notes.append("Fills are same-close, which is unattainable: they trade at the price that made the decision.")
         fills, events = fill_gaps(file, setup.venue), file.events()

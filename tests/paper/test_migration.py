@@ -67,6 +67,15 @@ def test_a_split_during_the_upgrade_loses_nothing(paper_account):
     assert paper_account.status()["equity"] == pytest.approx(STATUSES["local on 2024-02-08"]["equity"])
 
 
+def test_a_split_that_was_unadjusted_at_the_upgrade_is_made_good(paper_account):
+    restore(paper_account, "local")
+    close = CLOSE.copy()
+    close.loc[:"2024-02-05", "S000"] /= 2  # the last session's close was already the split one
+    close.loc["2024-02-07"] = np.where(close.columns == "S000", np.nan, close.loc["2024-02-07"])  # so nothing fills
+    paper_account.run(market=ct.Market(close, calendar="XNYS"), as_of="2024-02-07")
+    assert paper_account.status()["positions"]["S000"] == pytest.approx(2 * STATUSES["local"]["positions"]["S000"])
+
+
 def test_a_migrated_account_can_be_flattened_at_once(paper_account):
     restore(paper_account, "local")
     assert list(paper_account.flatten().stuck) == list(paper_account.status()["positions"]) == ["S003"]
