@@ -26,6 +26,10 @@ def market_of(close, opens, sectors):
     return ct.Market(close, opens, sectors, calendar="weekdays")
 
 
+def books_of(account):
+    return account.status() | {"last_run": None, "last_failure": None}
+
+
 def assert_matches(account, result, date, scale=1.0):
     status = account.status()
     held = pd.Series(status["positions"], dtype=float).reindex(result.positions.columns, fill_value=0.0)
@@ -105,13 +109,13 @@ def test_as_of_sees_no_later_price(tmp_path, prices):
 def test_a_journalled_decision_stands_when_the_prices_change(paper_account):
     close, _ = new_york_prices()
     paper_account.run("contrarian", ct.Market(close), as_of="2024-02-01")
-    before = paper_account.status()
+    before = books_of(paper_account)
 
     close.loc["2024-02-01"] *= np.linspace(0.9, 1.1, 12)
     again = paper_account.run("contrarian", ct.Market(close), as_of="2024-02-01")
 
     assert (again.decided, again.sent) == (False, [])
-    assert paper_account.status() == before
+    assert books_of(paper_account) == before
 
 
 def test_a_corrected_price_is_not_taken_for_a_split(paper_account):
@@ -131,12 +135,12 @@ def test_a_bad_price_stops_the_cycle_unless_it_is_believed(paper_account, bad_da
     close.loc[bad_day, "S003"] /= 100
     if bad_day == "2024-02-02":
         paper_account.run("equal-weight", ct.Market(close), as_of="2024-02-01")
-    before = paper_account.path.exists() and paper_account.status()
+    before = paper_account.path.exists() and books_of(paper_account)
 
     with pytest.raises(ct.InputError, match="implausible: S003"):
         paper_account.run("equal-weight", ct.Market(close, screen=False), as_of=bad_day)
 
-    assert (paper_account.path.exists() and paper_account.status()) == before
+    assert (paper_account.path.exists() and books_of(paper_account)) == before
     assert paper_account.run("equal-weight", ct.Market(close, screen=False), as_of=bad_day, max_move=1).date == bad_day
 
 
