@@ -102,6 +102,11 @@ def main():
         timed("local, new account", new, data=data, as_of=dates[-1])
         shutil.copy(old.path, folder / "copy.db")
         timed("local, old account", old, data=data, as_of=dates[-1])
+        for label, row in (("a week", -6), ("its whole life", HISTORY + 1)):
+            revised, restated = close.copy(), ct.PaperAccount(shutil.copy(folder / "copy.db", folder / "revised.db"))
+            revised.iloc[row, 0] *= 1.1
+            revised.to_parquet(folder / "revised.parquet")
+            timed(f"restating {label}", restated, data=data | {"prices": folder / "revised.parquet"}, as_of=dates[-1])
 
         keys = {"APCA_API_KEY_ID": "none", "APCA_API_SECRET_KEY": "none"}
         options = {"venue": "alpaca", "tickers": list(close), "url": "http://127.0.0.1:1"}
