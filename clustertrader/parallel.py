@@ -4,6 +4,8 @@ joblib's processes do the work, but not through `joblib.Parallel`, under which t
 benchmarks/workers.py compares the two.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -88,6 +90,7 @@ def _end_with(parent: int) -> None:
 def _start_worker(import_paths: list[str], parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent stops it
     sys.path[:] = import_paths
+    atexit.register(gc.freeze)  # the parent waits for this exit, of which collecting garbage would be most
     if os.name == "posix":
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 

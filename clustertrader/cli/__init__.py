@@ -12,6 +12,7 @@ import click
 
 from clustertrader.cli import backtesting, catalog, data, download, paper, studies
 from clustertrader.cli.advice import as_options
+from clustertrader.cli.startup import exit_quickly
 from clustertrader.errors import InputError
 from clustertrader.version import __version__
 
@@ -50,6 +51,7 @@ def main() -> None:
     A SPEC is NAME[:key=value,...], as in statarb:engine=laplacian,window=90. Start with `demo`.
     """
     sys.path.append(os.getcwd())  # so that module:Class finds a user's file here
+    exit_quickly()
 
 
 for module in (backtesting, catalog, data, download, paper, studies):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clustertrader.cli import options
+from clustertrader.cli.startup import import_for_good
 
 if TYPE_CHECKING:
     from clustertrader.reports.page import Page
@@ -32,6 +33,7 @@ def _show(page: "Page", out: Path, report: bool) -> None:
 @options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
 def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     """Run one strategy beside the equal-weight benchmark."""
+    import_for_good("clustertrader.cli.inputs", "clustertrader.runners.backtest")
     from clustertrader.cli.inputs import Inputs
     from clustertrader.parallel import all_cores
     from clustertrader.reports.findings import describe_capacity

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import lapack
 
 CountRule = Literal["mp", "variance"]
 WIDE = 1000
@@ -50,9 +51,16 @@ def cleaned_loadings(scores: np.ndarray) -> np.ndarray:
     return vectors * np.sqrt(values)
 
 
+def _eigenvalues_above(matrix: np.ndarray, level: float) -> int:
+    """By Sylvester's law of inertia, from L D L', which takes a tenth of the time of the eigenvalues."""
+    factors, pivots, _ = lapack.dsytrf(matrix - level * np.eye(len(matrix)))
+    in_pairs = pivots < 0  # each 2 x 2 block of D has one eigenvalue of either sign
+    return int(np.count_nonzero(factors.diagonal()[~in_pairs] > 0) + np.count_nonzero(in_pairs) // 2)
+
+
 def count_clusters(scores: np.ndarray, rule: CountRule, variance: float = 0.9) -> int:
     """The eigenvalues above the noise band, or as many as explain `variance`; at least 2."""
-    values = eigenvalues(scores)
     if rule == "mp":
-        return max(2, int(np.count_nonzero(values > marchenko_pastur_band(*scores.shape)[1])))
+        return max(2, _eigenvalues_above(_smaller_gram(scores), marchenko_pastur_band(*scores.shape)[1]))
+    values = eigenvalues(scores)
     return max(2, int(np.count_nonzero(np.cumsum(values) < (variance - 1e-12) * values.sum())) + 1)

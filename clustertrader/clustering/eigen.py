@@ -34,13 +34,14 @@ class SignedGraph:
         self.positive_degrees = np.maximum(self.signed(ones) + self.negative_degrees, 1)
 
     def negative(self, vectors: np.ndarray) -> np.ndarray:
+        if len(self._strips) == 1:
+            return vectors @ self._strips[0]
         products = np.zeros_like(vectors)
         for strip in self._strips:
             first = self.size - strip.shape[1]
             end = first + len(strip)
             products[..., first:] += vectors[..., first:end] @ strip
-            if end < self.size:
-                products[..., first:end] += vectors[..., end:] @ strip[:, len(strip) :].T
+            products[..., first:end] += vectors[..., end:] @ strip[:, len(strip) :].T
         return products
 
     def signed(self, vectors: np.ndarray) -> np.ndarray:
@@ -64,8 +65,8 @@ def _negative_strips(scores: np.ndarray, height: int) -> Iterator[np.ndarray]:
     room = np.empty(size * (size + height) // 2, scores.dtype)  # many small arrays cost as much again in page faults
     for first in range(0, size, height):
         rows, columns = -scores[:, first : first + height].T, scores[:, first:]
-        strip, room = np.split(room, [len(rows) * (size - first)])
-        strip = np.matmul(rows, columns, out=strip.reshape(len(rows), -1))
+        strip = np.matmul(rows, columns, out=room[: len(rows) * (size - first)].reshape(len(rows), -1))
+        room = room[strip.size :]
         yield np.maximum(strip, np.zeros_like(strip[0]), out=strip)  # faster than against a scalar
 
 
