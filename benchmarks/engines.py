@@ -15,8 +15,10 @@ import clustertrader as ct
 from clustertrader.clustering import make_engine
 from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.dense_leiden import DENSE_EDGES
+from clustertrader.clustering.fitting import map_windows
 from clustertrader.clustering.job import ClusterJob
 from clustertrader.clustering.quality import separation
+from clustertrader.parallel import Workers
 
 YEAR = ct.Lookback(months=12)
 
@@ -48,8 +50,12 @@ def dynmsa():
     seconds, ours = timed(lambda: [cluster_job(window, [0])[0] for window in windows], 2)
     plain_seconds, plain = timed(lambda: [plain_month(window, 0) for window in windows])
 
-    title = f"DynMSA on one core, {len(windows)} months x 20 thresholds x {len(market.tickers)} stocks"
-    show(title, {"ours": seconds, "plain leidenalg": plain_seconds})
+    all_cores = timed(lambda: map_windows(partial(cluster_job, seeds=[0]), market, rows, YEAR, YEAR, Workers()))[0]
+    scale = len(rows) / len(windows)
+
+    title = f"DynMSA, {len(rows)} months x 20 thresholds x {len(market.tickers)} stocks"
+    scaled = {"ours, one core, scaled up": seconds * scale, "plain leidenalg, scaled up": plain_seconds * scale}
+    show(title, {"ours": all_cores} | scaled)
     rivals = {"ours": ours, "plain, another seed": [plain_month(window, 1) for window in windows], "plain": plain}
     for name, partitions in rivals.items():
         gaps = [separation(standardise(w.return_values), labels) for w, labels in zip(windows, partitions, strict=True)]

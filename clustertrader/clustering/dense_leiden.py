@@ -8,6 +8,7 @@ import numpy as np
 
 from clustertrader.clustering.correlation import WIDE
 from clustertrader.clustering.graphs import graph_of, pairs_in, seeded_igraph
+from clustertrader.clustering.scores import cluster_sums
 
 DENSE_EDGES = 200_000
 """Graphs with more take this route. None has, up to 632 stocks."""
@@ -23,6 +24,7 @@ def dense_leiden(
     """Communities of a symmetric, loop-free matrix, from `start`. Nodes of one `alike` label may form a part.
 
     `degrees` give modularity's null model. Without them, the weights have had it taken off already.
+    The matrix holds floats, or ones and zeros as ``uint8``.
     """
     if degrees is None:
         degrees = np.zeros(len(start))
@@ -50,13 +52,9 @@ def _labels_of(parts: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _summed(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The sum of the rows of each label. Flags are counted in bytes, which is five times as fast as in floats."""
-    from scipy.sparse import csc_array
-
-    if rows.dtype != bool:
-        return csc_array((np.ones(len(labels), rows.dtype), labels, np.arange(len(labels) + 1))) @ rows
-    if np.bincount(labels).max() <= BYTE:
-        return _summed(rows.view("uint8"), labels)
+    """The sum of the rows of each label. Bytes are added five times as fast as floats, but only 255 at a time."""
+    if rows.dtype != "uint8" or np.bincount(labels).max() <= BYTE:
+        return cluster_sums(rows.T, labels).T
     order, pieces = np.argsort(labels), np.empty_like(labels)
     pieces[order] = _numbered(labels[order] + np.arange(len(labels)) // BYTE)
     return _summed(_floats(_summed(rows, pieces)), _labels_of(pieces, labels))

@@ -71,8 +71,8 @@ class DynMSA(Engine):
             groups = PCAWard(k=min(11, max(2, sample.stocks // 3)), zero_run=0)
             start, self.started_from_ = groups.cluster(sample, seed), "pca-ward"
         start = np.unique(start, return_inverse=True)[1]
-        scores = sample.scores
-        candidates = self._partitions(scores, start, seed)
+        candidates = self._partitions(sample.scores, start, seed)
+        scores = np.asfortranarray(sample.scores)  # its columns are summed for each of thirty partitions
         self.threshold_, labels = max(candidates, key=lambda candidate: separation(scores, candidate[1]))
         self.leiden_labels_ = labels
         if self.spectral_step:
@@ -97,7 +97,7 @@ class DynMSA(Engine):
             if alike is None:  # similar stocks of one sector
                 alike = self._similar(scores, loadings, seed) * len(start) + start
             degrees = np.bitwise_count(np.packbits(linked, axis=1)).sum(axis=1)  # a tenth of a plain sum's time
-            yield thresholds.pop(0), dense_leiden(linked, degrees, start, alike, seed)
+            yield thresholds.pop(0), dense_leiden(linked.view("uint8"), degrees, start, alike, seed)
         for threshold, graph in _thinning_graph(matrix, thresholds):
             yield threshold, self._leiden(graph, start, seed)
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from clustertrader.clustering.scores import cluster_sums
+
 
 def block_means(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Mean correlation between each two clusters, self-correlations left out; NaN within a singleton.
@@ -10,9 +12,8 @@ def block_means(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     `scores` are standardised returns and `labels` run from 0 without holes. Summing the scores by
     cluster first avoids the stocks x stocks matrix.
     """
-    members = np.eye(labels.max() + 1)[labels]
-    sizes, totals = members.sum(axis=0), scores @ members
-    sums = totals.T @ totals - np.diag(np.einsum("ij,ij->j", scores, scores) @ members)
+    sizes, totals = np.bincount(labels), cluster_sums(scores, labels)
+    sums = totals.T @ totals - np.diag(np.bincount(labels, np.einsum("ij,ij->j", scores, scores)))
     pairs = np.outer(sizes, sizes) - np.diag(sizes)
     return sums / np.where(pairs > 0, pairs, np.nan)
 

@@ -58,7 +58,7 @@ def test_the_ward_tree_is_scipys():
 @pytest.mark.parametrize("sizes", [(255, 255, 90), (256, 1, 343), (600,)])
 def test_flags_are_counted_past_a_byte(sizes):
     labels = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
-    flags = np.column_stack([np.ones(600, bool), np.arange(600) % 3 == 0])
+    flags = np.column_stack([np.ones(600, bool), np.arange(600) % 3 == 0]).astype("uint8")
 
     counts = [flags[labels == label].sum(axis=0) for label in range(len(sizes))]
     np.testing.assert_array_equal(dense_leiden._summed(flags, labels), counts)
