@@ -11,8 +11,15 @@ from clustertrader.market.reading.cells import ticker_key
 from clustertrader.paper.corporate_actions import affecting, book_actions, journal_old_splits, key_of
 from clustertrader.paper.records import UNSENT, Fill, Order
 from clustertrader.paper.store import AccountFile
-from clustertrader.paper.sub_account_state import DUST, STATE, add_shares, negated, revisable_since, summed
-from clustertrader.paper.sub_account_state import SubAccountState as SubAccountState
+from clustertrader.paper.sub_account_state import (
+    DUST,
+    STATE,
+    SubAccountState,
+    add_shares,
+    negated,
+    revisable_since,
+    summed,
+)
 from clustertrader.paper.venue_positions import accept_positions, recognise_actions
 from clustertrader.paper.venues.venue import ENDED, CorporateAction, OrderReport, Venue
 
