@@ -48,7 +48,7 @@ class Clusters(MarketIndicator):
     ...         mates = self.clusters.mates(self.data)
     """
 
-    lines = ("count",)
+    lines: Any = ("count",)
     params = (
         ("engine", "peers"),
         ("lookback_months", 0),
@@ -65,7 +65,7 @@ class Clusters(MarketIndicator):
         if lookback == Lookback():
             lookback = getattr(engine, "usual_lookback", None) or Lookback(months=12)
         self._job, self._schedule = ClusterJob(engine, lookback, p.residuals), make_schedule(p.schedule)
-        self._seed = p.seed if own_seed(engine) is None else own_seed(engine)
+        self._seed: int = p.seed if (fixed := own_seed(engine)) is None else fixed
         self._tracker = ClusterTracker()
         self._last_day: int | None = None
         self.labels = pd.Series(dtype=int, name="cluster")
