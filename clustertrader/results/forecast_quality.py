@@ -1,5 +1,6 @@
 """How well a forecast's scores ranked the returns that followed, before any hedge or cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from clustertrader.results.inference import NORMAL
 
 HORIZONS = (1, 2, 5, 10, 21, 63)
 QUANTILES = 5
+BLOCK = 100  # decisions; a wide market's whole history would take many times its own memory
 MIN_STOCKS = QUANTILES
 MIN_PERIODS = 10  # independent ones; an interval from fewer is too narrow
 
@@ -56,36 +58,35 @@ class ForecastQuality:
     @cached_property
     def by_quantile(self) -> pd.DataFrame:
         """By fifth of the scores, 5 the highest: the yearly return above the mean stock's, without compounding."""
-        table = {}
-        sessions = self._next_fill_rows - self.fill_rows
-        for view, (scores, returns) in self._views(self._next_fill_rows).items():
-            fifths = np.floor((_ranks(scores) - 0.5) / np.isfinite(scores).sum(axis=1, keepdims=True) * QUANTILES)
-            excess = pd.DataFrame(_centred(returns))
-            means = pd.DataFrame({n + 1: excess.where(fifths == n).mean(axis=1) for n in range(QUANTILES)})
-            table[view] = means.sum(min_count=1) / (sessions @ means.notna().to_numpy()) * self.sessions_per_year
-        return pd.DataFrame(table).rename_axis("quantile")
+        sessions, table = self._next_fill_rows - self.fill_rows, {}
+        for view, means in self._measured(_quantile_returns, self._next_fill_rows).items():
+            held = sessions @ np.isfinite(means)
+            table[view] = np.nansum(means, axis=0) / np.where(held > 0, held, np.nan) * self.sessions_per_year
+        return pd.DataFrame(table, pd.RangeIndex(1, QUANTILES + 1, name="quantile"))
 
     @property
     def _next_fill_rows(self) -> np.ndarray:
         return np.append(self.fill_rows[1:], len(self.prices))
 
-    def _views(self, end_rows: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """Scores and the returns up to `end_rows`, each NaN unless both are known."""
-        returns, known = np.full(self.scores.shape, np.nan), end_rows < len(self.prices)
-        returns[known] = self.prices[end_rows[known]] / self.prices[self.fill_rows[known]] - 1
-        views = {"raw": _paired(self.scores.to_numpy(float), returns)}
-        if self.labels is not None:
-            scores, returns = views["raw"]
-            views["within_clusters"] = _paired(_within(scores, self.labels), _within(returns, self.labels))
-        return views
-
     def _rank_ic(self, end_rows: np.ndarray) -> pd.DataFrame:
-        table = {}
-        for view, pair in self._views(end_rows).items():
-            scores, returns = (np.nan_to_num(_centred(_ranks(values))) for values in pair)
-            spread = np.sqrt((scores**2).sum(axis=1) * (returns**2).sum(axis=1))
-            table[view] = (scores * returns).sum(axis=1) / np.where(spread > 0, spread, np.nan)
-        return pd.DataFrame(table, self.scores.index)
+        return pd.DataFrame(self._measured(_rank_correlations, end_rows), self.scores.index)
+
+    def _measured(
+        self, measure: Callable[[np.ndarray, np.ndarray], np.ndarray], end_rows: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """For each view, `measure` of the scores and the returns up to `end_rows`, a block of decisions at a time."""
+        found: dict[str, list[np.ndarray]] = {}
+        for first in range(0, len(end_rows), BLOCK):
+            block = slice(first, first + BLOCK)
+            starts, ends, scores = self.fill_rows[block], end_rows[block], self.scores.iloc[block].to_numpy(float)
+            returns, known = np.full(scores.shape, np.nan), ends < len(self.prices)
+            returns[known] = self.prices[ends[known]] / self.prices[starts[known]] - 1
+            scores, returns = _paired(scores, returns)
+            found.setdefault("raw", []).append(measure(scores, returns))
+            if self.labels is not None:
+                relative = _paired(_within(scores, self.labels[block]), _within(returns, self.labels[block]))
+                found.setdefault("within_clusters", []).append(measure(*relative))
+        return {view: np.concatenate(blocks) for view, blocks in found.items()}
 
 
 def forecast_quality(market: MarketData, decisions: DecisionLog, fill: str) -> ForecastQuality | None:
@@ -103,6 +104,19 @@ def forecast_quality(market: MarketData, decisions: DecisionLog, fill: str) -> F
         market.days[market.full_rows].searchsorted(decisions.days) + (fill != "same-close"),
         market.sessions_per_year,
     )
+
+
+def _rank_correlations(scores: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    scores, returns = (np.nan_to_num(_centred(_ranks(values))) for values in (scores, returns))
+    spread = np.sqrt((scores**2).sum(axis=1) * (returns**2).sum(axis=1))
+    return (scores * returns).sum(axis=1) / np.where(spread > 0, spread, np.nan)
+
+
+def _quantile_returns(scores: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    """Decisions by quantiles: the mean return above the mean stock's."""
+    fifths = np.floor((_ranks(scores) - 0.5) / np.isfinite(scores).sum(axis=1, keepdims=True) * QUANTILES)
+    excess = pd.DataFrame(_centred(returns))
+    return np.column_stack([excess.where(fifths == each).mean(axis=1) for each in range(QUANTILES)])
 
 
 def _paired(scores: np.ndarray, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
