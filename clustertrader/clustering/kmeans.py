@@ -13,12 +13,15 @@ MAX_STEPS = 300
 Starts = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
 
 
-def kmeans(points: np.ndarray, k: int, seed: int, starts: int = 1) -> tuple[np.ndarray, float]:
-    """The labels and the sum of squared distances of the best of `starts` runs on the rows of `points`."""
+def kmeans(points: np.ndarray, k: int, seed: int, starts: int = 1, few: int = 0) -> tuple[np.ndarray, float]:
+    """The labels and the sum of squared distances of the best of `starts` runs on the rows of `points`.
+
+    A run ends with the first step that moves no more than `few` points.
+    """
     points = points - points.mean(axis=0)
     norms = np.einsum("ij,ij->i", points, points)
     random = np.random.default_rng(seed)
-    runs = (_lloyd(points, norms, _spread_centres(points, norms, k, random)) for _ in range(starts))
+    runs = (_lloyd(points, norms, _spread_centres(points, norms, k, random), few) for _ in range(starts))
     return min(runs, key=lambda run: run[1])
 
 
@@ -37,18 +40,19 @@ def _spread_centres(points: np.ndarray, norms: np.ndarray, k: int, random: np.ra
     return points[chosen]
 
 
-def _lloyd(points: np.ndarray, norms: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, float]:
+def _lloyd(points: np.ndarray, norms: np.ndarray, centres: np.ndarray, few: int) -> tuple[np.ndarray, float]:
     # A column of ones lets one product add each centre's offset, and another count its members.
     padded = np.column_stack([points, np.ones(len(points), points.dtype)])
     planes = np.empty((padded.shape[1], len(centres)), points.dtype)
     planes[:-1] = centres.T
-    identity, previous = np.eye(len(centres), dtype=points.dtype), b""
+    identity, previous = np.eye(len(centres), dtype=points.dtype), np.full(len(points), -1)
     for _ in range(MAX_STEPS):
         planes[-1] = -0.5 * np.einsum("ij,ij->j", planes[:-1], planes[:-1])
         closeness = padded.dot(planes)
         labels = closeness.argmax(axis=1)
-        if previous == (previous := labels.tobytes()):
+        if np.count_nonzero(labels != previous) <= few:
             break
+        previous = labels
         sums = padded.T.dot(identity.take(labels, axis=0))
         np.divide(sums, sums[-1], out=planes, where=sums[-1] > 0)
     return labels, float(norms.sum() - 2 * closeness[np.arange(len(points)), labels].sum())

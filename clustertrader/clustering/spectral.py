@@ -64,8 +64,10 @@ class EmbeddingEngine(Engine):
         self.k_ = k
         self.eigenvalues_, vectors = self.eigenpairs(SignedGraph(sample.scores), k)
         self.embedding_ = vectors * self.weights(self.eigenvalues_)
-        points = self.embedding_.astype("float32") if sample.stocks > WIDE else self.embedding_
-        return [kmeans(points, k, seed, self.n_init)[0] for seed in seeds]
+        points, few = self.embedding_, 0
+        if sample.stocks > WIDE:  # the last few points to settle cost a fifth of the time, and gain 0.03%
+            points, few = points.astype("float32"), sample.stocks // 500
+        return [kmeans(points, k, seed, self.n_init, few)[0] for seed in seeds]
 
     def cluster(self, sample: Sample, seed: int) -> np.ndarray:
         return self.cluster_seeds(sample, [seed])[0]
