@@ -54,7 +54,9 @@ def _plain_rates(rates: Any) -> float | str | dict[str, float] | None:
     """In a form that run.toml and an account can store whole: a number, a path, or rates by date."""
     if isinstance(rates, str | PathLike):
         return str(Path(rates).expanduser().absolute())
-    if hasattr(rates, "items"):  # a Series or a mapping
+    if hasattr(rates, "columns") and len(rates.columns) == 1:
+        rates = rates.iloc[:, 0]
+    if hasattr(rates, "items") and not hasattr(rates, "columns"):  # a Series or a mapping
         dated = {str(date)[:10]: rate for date, rate in rates.items() if isinstance(rate, str) or rate == rate}
         return {date: checked("risk_free", rate, float) for date, rate in dated.items()}
     return None if rates is None else checked("risk_free", rates, YearlyRate)

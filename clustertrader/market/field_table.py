@@ -8,7 +8,7 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.market.calendar import to_days
-from clustertrader.market.fields import field_named
+from clustertrader.market.fields import FIELDS, field_named
 from clustertrader.market.reading import ReadOptions, Source, as_priced, read_field
 
 FieldSources: TypeAlias = Mapping[str, Source | Mapping[str, float]]
@@ -20,17 +20,25 @@ class FieldTable:
         frame = frame.set_axis(tickers if lone else as_priced(frame.columns.tolist(), tickers), axis=1)
         if len(tickers) and not frame.columns.isin(tickers).any():
             raise InputError(f"The field '{name}' shares no ticker with the prices.")
-        self._holds = field_named(name).holds
+        self._holds, self._is_users_own = field_named(name).holds, name not in FIELDS
         self._days = to_days(frame.index)
         self._values = np.ascontiguousarray((frame.ffill() if self._holds else frame).reindex(columns=tickers), float)
 
-    def on(self, days: np.ndarray) -> np.ndarray:
-        """Days by stocks. No day gets a later day's value."""
+    def on(self, days: np.ndarray, previous: int | None = None) -> np.ndarray:
+        """Days by stocks. No day gets a later day's value. `previous` is the session before `days`, if there is one."""
         if np.array_equal(days, self._days):
             return self._values
         rows = self._days.searchsorted(days, side="right") - 1
         known = rows >= 0 if self._holds else self._days[rows] == days
-        return np.where(known[:, None], self._values[rows], np.nan)
+        values = np.where(known[:, None], self._values[rows], np.nan)
+        if self._is_users_own:  # a row dated on a closed day is known at the next session
+            firsts = self._days.searchsorted(
+                np.append(days[0] - 1 if previous is None else previous, days[:-1]), "right"
+            )
+            for session in np.flatnonzero(rows + 1 - firsts > known):
+                for row in range(rows[session], firsts[session] - 1, -1):
+                    values[session] = np.where(np.isnan(values[session]), self._values[row], values[session])
+        return values
 
 
 def with_traded_value(close: np.ndarray, fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustertrader.market.gaps import carried
+
 LIQUIDITY_SESSIONS = 63
 FEWEST_RETURNS = 5
 USUAL_VOLATILITY = 0.02
@@ -32,6 +34,10 @@ class LiquidityHistory:
         traded_value, volatility = self._blocks[block]
         return Liquidity(traded_value[offset], volatility[offset])
 
+    def _last_known(self, row: int, columns: np.ndarray) -> np.ndarray:
+        known = ~np.isnan(self._traded_value[: row + 1, columns])
+        return self._traded_value[row - known[::-1].argmax(axis=0), columns]
+
     def _compute(self, first: int) -> tuple[np.ndarray, np.ndarray]:
         start = max(first - LIQUIDITY_SESSIONS, 0)
         close, values = self._close[start : first + _BLOCK], self._traded_value[start : first + _BLOCK]
@@ -47,4 +53,8 @@ class LiquidityHistory:
         squares = trailing_sums(returns**2) - trailing_sums(returns) ** 2 / np.maximum(count, 1)
         volatility = np.sqrt(np.maximum(squares, 0) / np.maximum(count - 1, 1))
         mean = trailing_sums(values) / np.where(days > 0, days, np.nan)
+        # After a long halt the last known day stands in: that is no time to trade for free.
+        lacking = np.flatnonzero(np.isnan(mean).any(axis=0))
+        last = carried(values[:, lacking], self._last_known(start, lacking))[ends - 1]
+        mean[:, lacking] = np.where(np.isnan(mean[:, lacking]), last, mean[:, lacking])
         return mean, np.where(count >= FEWEST_RETURNS, volatility, USUAL_VOLATILITY)

@@ -33,6 +33,8 @@ class Timeline:
     @cached_property
     def per_year(self) -> int:
         """252, unless the market trades on both Saturdays and Sundays."""
+        if self.calendar == "24/7":
+            return 365
         days = np.concatenate([self.days, self.later])
         weeks = len(days) // 7
         by_weekday = np.bincount((days[: 7 * weeks] + 3) % 7, minlength=7)

@@ -21,12 +21,14 @@ class SizedRun(NamedTuple):
     fees: np.ndarray
     held_back: np.ndarray
     """Both are money by stock."""
+    benchmark: pd.Series | None
+    """Its net returns at this size, where they are needed."""
 
     @classmethod
-    def of(cls, statement: Statement) -> "SizedRun":
+    def of(cls, statement: Statement, benchmark: Statement | None) -> "SizedRun":
         nothing, journal = np.zeros(len(statement.tickers)), statement.journal
         fees = sum((basket.fees for basket in journal.fills), nothing)
-        return cls(statement.daily["net"], fees, nothing + journal.held_back)
+        return cls(statement.daily["net"], fees, nothing + journal.held_back, benchmark and benchmark.daily["net"])
 
 
 Reruns = Callable[[Sequence[float]], list[SizedRun]]
@@ -36,15 +38,16 @@ Reruns = Callable[[Sequence[float]], list[SizedRun]]
 class Capacity:
     """Every figure is that of a run through the account's own rules, costs and limits.
 
-    The edge is the annual net return less the benchmark's for a long book, or less cash's for a neutral one. It is
-    `full_edge` at the best size up to the actual one. `halves_at` and `gone_at` are in money: interpolated in the
+    The edge is the annual net return less the benchmark's for a long book, or less cash's for a neutral one. Both the
+    benchmark and `full_edge` are taken at their best size up to the actual one.
+    `halves_at` and `gone_at` are in money: interpolated in the
     root of the size, tried, and interpolated again. Each is None if there is no edge, or if no size does that to it.
     """
 
     def __init__(self, result: Performance, reruns: Reruns) -> None:
         self._result, self._reruns = result, reruns
         cash = result.settings["cash"]
-        self._runs = {cash: SizedRun.of(result.statement)}
+        self._runs = {cash: SizedRun.of(result.statement, result.benchmark_statement)}
         self._try([cash * multiple for multiple in MULTIPLES])
         edges = self.table.set_index("cash")["edge"]
         self._best = float(edges.loc[:cash].idxmax())
@@ -61,7 +64,8 @@ class Capacity:
     def table(self) -> pd.DataFrame:
         """`cash`, annual `net_return`, `net_sharpe` and `edge`, smallest first."""
         result = self._result
-        rival = result.figures["benchmark"]["cagr"] if result.is_long else result.risk_free
+        benchmarks = (run.benchmark for run in self._runs.values() if run.benchmark is not None)
+        rival = max(result.measure(net)["cagr"] for net in benchmarks) if result.is_long else result.risk_free
         figures = {cash: result.measure(self._runs[cash].net) for cash in sorted(self._runs)}
         rows = [(cash, found["cagr"], found["sharpe"], found["cagr"] - rival) for cash, found in figures.items()]
         return pd.DataFrame(rows, columns=["cash", "net_return", "net_sharpe", "edge"])

@@ -80,11 +80,12 @@ def _outcome(result: RunResult) -> str:
     return "loses money" if growth < 0 else "earns less than cash" if growth < result.risk_free else "makes money"
 
 
-def lead_over(result: RunResult, rival: pd.Series) -> Interval:
+def lead_over(result: RunResult, rival: pd.Series, rivals_cash: pd.Series | None = None) -> Interval:
     """The result's yearly net Sharpe ratio less that of the daily returns `rival`, over the sessions of both."""
     own = result.returns["net"]
     rival = rival.reindex(own.index, fill_value=0.0).dropna()
-    gap = sharpe_difference(result.excess(own[rival.index]).to_numpy(), result.excess(rival).to_numpy())
+    theirs = result.excess(rival) if rivals_cash is None else rival - rivals_cash.reindex(rival.index, fill_value=0.0)
+    gap = sharpe_difference(result.excess(own[rival.index]).to_numpy(), theirs.to_numpy())
     return Interval(*np.multiply(gap, result.sessions_per_year**0.5).tolist())
 
 
@@ -153,7 +154,7 @@ class ComparisonResult:
         elif net["sharpe"] < benchmark["sharpe"] - 1e-9:
             sentence += f", though equal weight has {benchmark['sharpe']:.2f}"
         if len(best.returns) >= MIN_SESSIONS and not second.statement.journal.bankrupt:
-            gap = lead_over(best, second.returns["net"])
+            gap = lead_over(best, second.returns["net"], second.cash_returns)
             sentence += f". It is {standing(gap)} the next, {second.name} ({_describe(gap)})"
         return [f"{sentence}.", *self.verdicts]
 

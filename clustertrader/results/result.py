@@ -210,7 +210,7 @@ class RunResult(Performance):
             *price_notes(self.suspect_prices, self._period, self.statement),
             survivorship(self.market, self.coverage),
             *eligibility_notes(self.market, self._decider),
-            *trading_notes(self.statement, self.market, self.settings),
+            *trading_notes(self.statement, self.market, self.settings, self.decisions.weights),
             *(
                 f"The optimiser missed its limit on {limit} in {count:,} decisions, and came as near as it could."
                 for limit, count in self.decisions.missed_limits.items()

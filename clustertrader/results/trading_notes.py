@@ -1,5 +1,8 @@
 """What a reader must know of how the orders fared, in plain words."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from clustertrader.errors import some
@@ -8,14 +11,20 @@ from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.data import MarketData
 from clustertrader.results.statement import Statement
 
+LARGE_TILT = 0.25
 WORTH_SAYING = 0.005
 """Of the value ordered."""
 
 
-def trading_notes(statement: Statement, market: MarketData, settings: dict[str, object]) -> list[str]:
+def trading_notes(
+    statement: Statement, market: MarketData, settings: dict[str, object], targets: list[np.ndarray]
+) -> list[str]:
     notes = [
         _never_traded(statement),
+        _tilt(statement, targets),
         _unfilled(statement),
+        _unpriced_at_the_end(statement, market),
+        _unknown_spreads(statement, market),
         _held_back(statement, settings),
         _unknown_liquidity(statement, market, settings),
         _leverage(statement, settings),
@@ -38,6 +47,52 @@ def _never_traded(statement: Statement) -> str:
     )
 
 
+def _tilt(statement: Statement, targets: list[np.ndarray]) -> str:
+    account = statement.account[statement.account["equity"] > 0]
+    if not statement.journal.delayed_orders or account.empty or max(abs(row.sum()) for row in targets) > LARGE_TILT / 2:
+        return ""
+    net = 1 - account["cash"] / account["equity"]
+    tilted = net.abs() > LARGE_TILT
+    if not tilted.any():
+        return ""
+    return (
+        f"The targets are neutral, but as one side's orders waited, net exposure was beyond {LARGE_TILT:.0%} on "
+        f"{tilted.sum()} sessions, and reached {net[net.abs().idxmax()]:+.0%}. Those returns are partly the market's."
+    )
+
+
+def _unpriced_at_the_end(statement: Statement, market: MarketData) -> str:
+    last = statement.journal.sessions[-1]
+    values = np.abs(last.shares * last.marks) * np.isnan(
+        Bar(market.bars, int(market.days.searchsorted(last.day))).quote
+    )
+    if not values.sum() > WORTH_SAYING * last.equity > 0:
+        return ""
+    return (
+        f"At the end, holdings worth {values.sum() / last.equity:.1%} of equity had no price, and are valued at their "
+        f"last: {some(statement.tickers[values > 0].tolist())}."
+    )
+
+
+def _share_traded_without(statement: Statement, market: MarketData, known: Callable[[Bar], Any]) -> float:
+    """The share of the value ordered that traded where `known` of the bar before is NaN."""
+    unknown = 0.0
+    for basket in statement.journal.fills:
+        if basket.kind == "trade":
+            bar = Bar(market.bars, int(market.days.searchsorted(basket.day))).previous
+            unknown += np.abs(basket.sizes * basket.prices) @ np.isnan(known(bar))
+    return float(unknown / _ordered(statement))
+
+
+def _unknown_spreads(statement: Statement, market: MarketData) -> str:
+    if "spread_bps" not in market.fields:
+        return ""
+    share = _share_traded_without(statement, market, lambda bar: bar.field("spread_bps"))
+    if share < WORTH_SAYING:
+        return ""
+    return f"{share:.1%} of the trading had no known spread. It paid the median of the others', if there were any."
+
+
 def _ordered(statement: Statement) -> float:
     return float(statement.journal.unfilled_value + statement.account["traded"].sum() or 1)
 
@@ -51,7 +106,7 @@ def _unfilled(statement: Statement) -> str:
 
 def _held_back(statement: Statement, settings: dict[str, object]) -> str:
     journal = statement.journal
-    share = np.sum(journal.held_back) / _ordered(statement)
+    share = min(np.sum(journal.held_back) / _ordered(statement), 1)  # the two are at different prices
     if share < WORTH_SAYING:
         return ""
     names = statement.tickers[np.argsort(-np.asarray(journal.held_back))[: min(3, np.count_nonzero(journal.held_back))]]
@@ -62,14 +117,10 @@ def _held_back(statement: Statement, settings: dict[str, object]) -> str:
 
 
 def _unknown_liquidity(statement: Statement, market: MarketData, settings: dict[str, object]) -> str:
-    if market.bars.liquidity is None or not (settings["impact"] or settings["max_participation"]):
+    history = market.bars.liquidity
+    if history is None or not (settings["impact"] or settings["max_participation"]):
         return ""
-    unknown = 0.0
-    for basket in statement.journal.fills:
-        liquidity = Bar(market.bars, int(market.days.searchsorted(basket.day))).previous.liquidity
-        if basket.kind == "trade" and liquidity is not None:
-            unknown += np.abs(basket.sizes * basket.prices) @ np.isnan(liquidity.traded_value)
-    share = unknown / _ordered(statement)
+    share = _share_traded_without(statement, market, lambda bar: history.on(bar.row).traded_value)
     if share < WORTH_SAYING:
         return ""
     return f"{share:.1%} of the trading was in stocks without a known traded value, and so paid no impact."

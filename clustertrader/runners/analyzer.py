@@ -8,6 +8,7 @@ import backtrader as bt
 import numpy as np
 
 from clustertrader.errors import InputError
+from clustertrader.execution.cerebro.back_broker import BackBrokerLedger
 from clustertrader.execution.cerebro.scheme_cost import SchemeCost
 from clustertrader.execution.panel import BasketBroker
 from clustertrader.market import Lookback, Market
@@ -47,6 +48,7 @@ class ResultAnalyzer(bt.Analyzer):
     def start(self) -> None:
         self._keeper = None if isinstance(self.strategy, SignalStrategy) else JournalRecorder(self.strategy)
         self._result: Result | None = None
+        self._why_none = "the strategy never traded, or only on the last bar"
 
     def notify_order(self, order: bt.Order) -> None:
         if self._keeper:
@@ -59,6 +61,9 @@ class ResultAnalyzer(bt.Analyzer):
     def stop(self) -> None:
         strategy, keeper, self._keeper = self.strategy, self._keeper, None
         given: dict[str, Any] = {}
+        if keeper and keeper.shares_account:
+            self._why_none = "another strategy traded in the same account. Give each its own Cerebro"
+            return
         if keeper:
             market, journal, log = keeper.cursor.market, keeper.journal, keeper.log
             name, spec, universe = type(strategy).__name__, None, Lookback()
@@ -83,7 +88,10 @@ class ResultAnalyzer(bt.Analyzer):
         experiment = Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
         benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
         decider = None if keeper else strategy.decider
-        reruns = None if decider is None else partial(experiment.reruns, Run(name, decider.signal, settings), log)
+        reruns = None
+        # Orders of the user's own cannot be placed again at another size.
+        if decider and not (isinstance(strategy.desk, BackBrokerLedger) and strategy.desk.router.others_traded):
+            reruns = partial(experiment.reruns, Run(name, decider.signal, settings), log)
         self._result = Result(
             name, experiment.market, statement, benchmark, log, described, spec, decider, None, reruns
         )
@@ -92,7 +100,7 @@ class ResultAnalyzer(bt.Analyzer):
 
     def get_analysis(self) -> Result:
         if self._result is None:
-            raise InputError("There is no result: the strategy never traded, or only on the last bar.")
+            raise InputError(f"There is no result: {self._why_none}.")
         return self._result
 
     def print(self, *args: Any, **kwargs: Any) -> None:

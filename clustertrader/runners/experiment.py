@@ -111,8 +111,9 @@ class Experiment:
         return Workers(self._jobs).map(partial(self._sized, run), sizes, "Capacity")
 
     def _sized(self, run: Run, cash: float) -> SizedRun:
-        journal = self._trade(self.decider(run), replace(run.settings, cash=cash))
-        return SizedRun.of(Statement(journal, self.market.tickers))
+        settings = replace(run.settings, cash=cash)
+        benchmark = self.benchmark(settings) if cash < run.settings.cash else None
+        return SizedRun.of(Statement(self._trade(self.decider(run), settings), self.market.tickers), benchmark)
 
     def describe(self, settings: Settings) -> dict[str, Any]:
         """The settings with the period as it came out."""

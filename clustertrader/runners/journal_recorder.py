@@ -6,6 +6,7 @@ import numpy as np
 from clustertrader.errors import InputError
 from clustertrader.execution.cerebro.cursor import FeedCursor, feeds_by_name
 from clustertrader.execution.cerebro.internals import name_of, preloads
+from clustertrader.execution.cerebro.order_router import commission_of
 from clustertrader.execution.cerebro.scheme_cost import SchemeCost
 from clustertrader.execution.journal import FillBatch, Journal, Session
 from clustertrader.execution.marks import Marks
@@ -23,11 +24,30 @@ class JournalRecorder:
         self._shares, self._marks = np.zeros(len(self._feeds)), Marks(len(self._feeds))
         self._fills: list[tuple[int, float, float, float]] = []
         self._fund = self._broker.fundshares, self._broker.fundvalue
+        self._strategy, self._owed = strategy, np.zeros(len(self._feeds))
         self._before: Session | None = None
 
     def note(self, order: bt.Order) -> None:
         column = self.cursor.market.tickers.get_loc(name_of(order.data))
-        self._fills += [(column, part.size, part.price, part.comm) for part in order.executed.iterpending() if part]
+        for part in filter(None, order.executed.iterpending()):
+            commission = commission_of(self._broker.getcommissioninfo(order.data), part)
+            self._fills.append((column, part.size, part.price, commission))
+            self._owed[column] -= part.comm - commission
+
+    def _interest(self) -> np.ndarray:
+        """By stock, today's. The broker keeps a running total, which it moves to the order that closes the position."""
+        before, self._owed = self._owed, np.zeros(len(self._owed))
+        for feed, owed in self._broker.d_credit.items():
+            if owed:
+                self._owed[self.cursor.market.tickers.get_loc(name_of(feed))] = owed
+        return self._owed - before
+
+    @property
+    def shares_account(self) -> bool:
+        """Whether the broker has filled orders that are not this strategy's."""
+        return any(order.owner is not self._strategy and order.executed.size for order in self._broker.orders) or any(
+            getattr(other, "desk", None) and other.desk.journal.fills for other in self._strategy.cerebro.runningstrats
+        )
 
     def end_session(self) -> None:
         cursor, broker, journal = self.cursor, self._broker, self.journal
@@ -55,7 +75,11 @@ class JournalRecorder:
         deposits = (broker.fundshares - self._fund[0]) * self._fund[1] if broker.fundshares != self._fund[0] else 0.0
         self._fund = broker.fundshares, broker.fundvalue
         paid, traded = sum(fill[3] for fill in self._fills), sum(abs(fill[1] * fill[2]) for fill in self._fills)
-        session = Session(day, equity, broker.getcash(), paid, 0.0, traded, deposits, 0.0, self._shares, marks)
+        if (interest := self._interest()).any():
+            journal.broker_interest[day] = interest
+        session = Session(
+            day, equity, broker.getcash(), paid, float(interest.sum()), traded, deposits, 0.0, self._shares, marks
+        )
         if self._fills and self._before is not None:
             journal.fills.append(FillBatch(day, sizes, values, fees))
             journal.charge(SchemeCost.kind, day, paid)

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import msgspec
 
-from clustertrader.execution.costs import costs_of
+from clustertrader.execution.costs import COSTS
 from clustertrader.files import atomic_output, fingerprint
 from clustertrader.registry import UNSAVED
 from clustertrader.results.run_summary import RunSummary
@@ -21,7 +21,7 @@ from clustertrader.version import __version__
 
 def _users_code(run: Run) -> list[str]:
     """Hashes of the modules that define a user's own parts. Code without a file never matches."""
-    parts = [*run.decider().parts, *costs_of(run.settings)]
+    parts = [*run.decider().parts, *map(COSTS.make, run.settings.costs)]
     parts += [part.engine for part in parts if hasattr(part, "engine")]
     modules = [kind.__module__ for part in parts for kind in type(part).__mro__]
     modules = [

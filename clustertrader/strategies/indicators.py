@@ -8,9 +8,10 @@ import pandas as pd
 from clustertrader.clustering import make_engine
 from clustertrader.clustering.job import ClusterJob, own_seed
 from clustertrader.clustering.tracking import ClusterTracker
-from clustertrader.execution.cerebro.internals import name_of
+from clustertrader.execution.cerebro.internals import name_of, parameter_names
 from clustertrader.execution.cerebro.market_indicator import MarketIndicator
 from clustertrader.market import Lookback, Window
+from clustertrader.parameters import reject_unknown
 from clustertrader.signals.schedules import make_schedule
 
 __all__ = ["Clusters"]
@@ -59,7 +60,8 @@ class Clusters(MarketIndicator):
         *((name, None) for name in ("sectors", "membership", "factors", "index")),
     )
 
-    def __init__(self) -> None:
+    def __init__(self, **unknown: Any) -> None:
+        reject_unknown(unknown, parameter_names(self), "parameter of Clusters")
         p, engine = self.p, make_engine(self.p.engine)
         lookback = Lookback(p.lookback_days, p.lookback_months)
         if lookback == Lookback():

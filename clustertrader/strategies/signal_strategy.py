@@ -83,7 +83,7 @@ class SignalStrategy(ManyFeedStrategy):
             )
         self._started = True
         market = self.data.p.dataname if isinstance(self.data, PanelFeed) else self.p.market
-        tables = {name: getattr(self.p, name) for name in TABLES if getattr(self.p, name) is not None}
+        tables = {name: getattr(self.p, name) for name in TABLES}
         if market is None:
             tables["trusts_volume"] = any(self.own_terms.get(name) for name in BY_VOLUME)
             self.cursor: BarCursor = FeedCursor(self.datas, internals.preloads(self.cerebro), **tables)
@@ -107,8 +107,6 @@ class SignalStrategy(ManyFeedStrategy):
             raise InputError("A PanelFeed needs a PanelBroker: cerebro.broker = PanelBroker().")
         # A cheating timer runs after the bar is loaded and before the broker, with no setting to change.
         self._timer = self.add_timer(when=datetime.time.min, cheat=True)
-        if self.own_terms.get("fill") == "same-close":
-            broker.set_coc(True)
         brokers_own: dict[str, Any] = {"cash": broker.getcash()} | ({"fill": "same-close"} if broker.p.coc else {})
         terms = Terms(**OWN_TERMS | self.own_terms | brokers_own)
         return BackBrokerLedger(self, market, terms, self.options.band)
@@ -160,6 +158,6 @@ class SignalStrategy(ManyFeedStrategy):
         if self._timer is not None:
             internals.remove_cheating_timer(self.cerebro, self._timer)
         if isinstance(self.desk, BackBrokerLedger):
-            self.desk.router.close()
+            self.desk.close()
         if self.decider.memory is None and self.cursor.row >= 0:
             self.decider.first_row(self.cursor.market)  # raises the reason why nothing was ever traded

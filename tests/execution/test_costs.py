@@ -224,3 +224,29 @@ def test_more_capital_never_raises_the_net_return_of_targets_that_are_filled(see
     signal = FixedWeights(random_weights(market.close, seed, long_only))
     results = [ct.backtest(signal, market, cash=cash, max_participation=None) for cash in (1e4, 1e5, 1e6, 1e7)]
     assert (np.diff([result.metrics["net"]["total_return"] for result in results]) < 0).all()
+
+
+def test_a_missing_spread_is_the_days_median_and_is_noted():
+    close = frame(A=[10] * 2, B=[10] * 2, C=[10] * 2, D=[10] * 2)
+    result = trade(close, {0: [0, 0, 0, 0.5]}, fields={"spread_bps": {"A": 10, "B": 20, "C": 90}})
+    assert costs(result) == pytest.approx({"spread": 50})
+    assert any("no known spread" in note for note in result.notes)
+
+
+def test_after_a_long_halt_the_last_traded_value_still_limits_orders():
+    close = frame(A=[10, 10.1] + [np.nan] * 200 + [10, 10.1, 10], B=[10] * 205)
+    result = trade(close, {0: [0.1, 0], 2: [0, 0]}, fields={"traded_value": frame(A=[1e6, 2e4] + [np.nan] * 203)})
+    assert result.trades["shares"].tolist()[2:4] == pytest.approx([1000, -200])
+
+
+def test_a_neutral_book_that_fills_on_one_side_says_so():
+    close = frame(A=[10, 10.1] * 3, B=[10, 10.1] * 3)
+    result = trade(close, {0: [0.5, -0.5]}, fields={"traded_value": frame(A=[1e9] * 6, B=[1e3] * 6)})
+    assert any("reached +50%" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("answer", [1.0, None, [np.nan]])
+def test_what_a_users_cost_returns_is_checked(answer):
+    careless = type("Careless", (), {"charge": lambda self, orders: answer})
+    with pytest.raises(ct.InputError, match="finite amount for each ticker"):
+        trade(frame(A=[10, 10]), {0: [0.5]}, costs=[careless()])

@@ -51,3 +51,8 @@ def test_weights_dated_on_a_weekend_trade_on_monday(earlier, fill, price):
 )
 def test_a_run_that_never_trades_says_so(spec, settings, small):
     assert any("never traded" in note for note in ct.backtest(spec, small, **settings).notes)
+
+
+def test_a_holding_without_a_price_at_the_end_is_named():
+    result = trade(halted(6)[:8], {0: [0.5, 0.5, 0]})
+    assert any("50.0% of equity had no price" in note for note in result.notes)

@@ -46,7 +46,13 @@ def test_a_series_or_a_file_of_daily_or_yearly_rates_and_its_run_file(rates, cli
 
 
 @pytest.mark.parametrize(
-    ("rates", "cause"), [(DAILY[2:], "begin on 2024-01-04"), (DAILY * 2e4, "fractions"), ("4%", "neither")]
+    ("rates", "cause"),
+    [
+        (DAILY[2:], "begin on 2024-01-04"),
+        (DAILY * 2e4, "fractions"),
+        (DAILY * 5, "low yearly ones or high daily"),
+        ("4%", "neither"),
+    ],
 )
 def test_unusable_rates_are_refused(rates, cause):
     with pytest.raises(ct.InputError, match=cause):

@@ -54,3 +54,7 @@ def test_a_loser_has_no_capacity_and_a_market_without_traded_value_no_figure(mar
     assert (limits.halves_at, limits.gone_at) == (None, None)
     assert "no capacity" in limits.sentence
     assert ct.backtest(foresight(market), ct.Market(market.close)).capacity is None
+
+
+def test_the_benchmark_has_no_lead_over_itself_at_any_size(market):
+    assert "no capacity" in ct.backtest("equal-weight", market, cash=1e8).capacity_limits.sentence

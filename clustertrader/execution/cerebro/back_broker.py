@@ -13,6 +13,7 @@ from clustertrader.execution.costs.basket import Basket, fees_by_stock, price_ba
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.journal import FillBatch
 from clustertrader.execution.ledger import Ledger
+from clustertrader.execution.marks import fill_prices
 from clustertrader.execution.plan import split_orders
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import Bar
@@ -32,9 +33,9 @@ class BackBrokerLedger(Ledger):
         self._broker = strategy.broker
         named = feeds_by_name(strategy.datas)
         self._feeds = {column: named[ticker] for column, ticker in enumerate(market.tickers) if ticker in named}
-        self.router = OrderRouter(strategy, self._feeds)
+        self.router = OrderRouter(strategy, self._feeds, terms.fill == "same-close")
         self._fund = self._broker.fundshares, self._broker.fundvalue
-        self._patched: list[tuple[Any, float]] = []
+        self._patched: list[tuple[Any, int, float]] = []
         super().__init__(market, terms, band)
         self._own_costs = self.costs
         self.costs = [*self._own_costs, SchemeCost(self._broker, self.router.schemes)]
@@ -48,11 +49,17 @@ class BackBrokerLedger(Ledger):
         self._broker.cash = amount  # add_cash would count as a deposit
 
     def begin_session(self, bar: Bar) -> None:
+        self._hide_marks()
         super().begin_session(bar)
         self._show_marks()
+        self.router.screen_others(fill_prices("next-open", bar), np.isnan(bar.close))
+
+    def close(self) -> None:
+        self._hide_marks()
+        self.router.close()
 
     def _show_marks(self) -> None:
-        """Until the session ends, the broker values a stock without a believable close as we do.
+        """Until the next bar, the broker and the user see a stock without a believable close as we do.
 
         One NaN close would make its value NaN for good.
         """
@@ -60,15 +67,17 @@ class BackBrokerLedger(Ledger):
             for column in np.flatnonzero(self.marks.idle).tolist():
                 feed = self._feeds.get(column)
                 if feed is not None and len(feed) and feed.close[0] != self.marks.prices[column]:
-                    self._patched.append((feed, feed.close[0]))
+                    self._patched.append((feed, len(feed), feed.close[0]))
                     feed.close[0] = float(self.marks.prices[column])
 
     def _hide_marks(self) -> None:
-        for feed, original in self._patched:
-            feed.close[0] = original
+        for feed, length, original in self._patched:
+            if length == len(feed) or not feed.close.useislice:  # in memory-saving mode, an old bar is gone
+                feed.close[length - len(feed)] = original
         self._patched.clear()
 
     def _split(self, ratios: np.ndarray) -> None:
+        self.router.cancel_others(np.flatnonzero(ratios != 1).tolist())  # their sizes and prices are the old ones
         super()._split(ratios)
         self._hide_marks()  # they were those of the session before
 
@@ -87,7 +96,7 @@ class BackBrokerLedger(Ledger):
         self._deposits = (self._broker.fundshares - self._fund[0]) * self._fund[1]
         self._fund = self._broker.fundshares, self._broker.fundvalue
         super().end_session()
-        self._hide_marks()
+        self.router.release_others()
 
     def _catch_up(self) -> None:
         """Book what the broker has filled for others."""

@@ -46,8 +46,8 @@ class BarCursor:
 class FeedCursor(BarCursor):
     """Builds the market bar by bar. It reads only feeds that have a new bar, so never an unstarted one.
 
-    Our own feeds bring their market's fields. Others' volume gives traded value only with `trusts_volume`: many hold
-    a placeholder, or volume on another basis than their prices.
+    Our own feeds bring their market's fields and tables. Others' volume gives traded value only with
+    `trusts_volume`: many hold a placeholder, or volume on another basis than their prices.
     """
 
     def __init__(
@@ -70,18 +70,23 @@ class FeedCursor(BarCursor):
             check_calendar(calendar)
         self._feeds = [feeds[name] for name in [*tickers, *([index] if index else [])]]
         source, self._trusts_volume = _common_market(self._feeds[: len(tickers)]), trusts_volume
+        tables = {name: table for name, table in tables.items() if table is not None}
         self._tables = read_field_tables(fields, tickers, ReadOptions())
         if source is not None:
             brought = [name for name in source.fields if name != "open" and name not in self._tables]
             self._tables |= {name: FieldTable(name, source.field(name), tickers) for name in brought}
-            tables.setdefault("screen", source.screen)
+            tables, calendar = _tables_of(source) | tables, calendar or source.calendar
+        self._index = source.index if source is not None and index is None else None
         self._names = ["close", "open", *(() if source else ("high", "low", "volume"))]
         self._lines = [[getattr(feed.lines, name) for name in self._names] for feed in self._feeds]
         self._seen = [0] * len(self._feeds)
         empty = np.empty((0, len(tickers)))
         expected = self._completed(empty, dict.fromkeys([*self._names[1:], *self._tables], empty))
         nothing = BarPanel(Timeline(np.empty(0, "int64"), calendar), tickers, empty, expected)
-        super().__init__(Market(nothing, **tables), [])
+        market = Market(nothing, **tables)
+        if source is not None and source.factors is not None and market.factors is None:
+            market = market.with_factors(source.factors)
+        super().__init__(market, [])
         self._growing = GrowingMarket(self.market)
         self._days, self._known_days = FeedDays.of(self._feeds), np.empty(0, "int64")
         if preloaded:
@@ -117,14 +122,24 @@ class FeedCursor(BarCursor):
         read = dict(zip(self._names, np.array(bars, float).T, strict=True))
         closes = np.where(read["close"] > 0, read.pop("close"), np.nan)
         fields = {name: np.where(FIELDS[name].valid(values), values, np.nan)[:width] for name, values in read.items()}
-        fields |= {name: table.on(np.array([day]))[0] for name, table in self._tables.items()}
+        last = self.bar.day if self.row >= 0 else None
+        fields |= {name: table.on(np.array([day]), last)[0] for name, table in self._tables.items()}
         later = self._known_days[self._known_days.searchsorted(day, side="right") :]
         close, index = closes[:width], closes[-1] if len(closes) > width else None
+        if self._index is not None:
+            index = self._index.get(pd.Timestamp(day, unit="D"), np.nan)
         if not self._growing.add(day, close, self._completed(close, fields), index, later):
             return False
         self.market, self.row = self._growing.market, self.row + 1
         self.bar = Bar(self.market.bars, self.row)
         return True
+
+
+def _tables_of(market: Market) -> dict[str, Any]:
+    """Without its universe, the feeds would be every stock that it ever admits, which is hindsight."""
+    sectors = None if market.sectors is None else market.sectors.to_dict()
+    choices = {"screen": market.screen, "top": market.top, "synthetic": market.synthetic}
+    return choices | {"sectors": sectors, "membership": market.membership, "options": ReadOptions(allow_unmatched=True)}
 
 
 def _common_market(feeds: Sequence[Any]) -> Market | None:

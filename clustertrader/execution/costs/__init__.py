@@ -8,6 +8,7 @@ from clustertrader.execution.costs.per_share import PerShare
 from clustertrader.execution.costs.proportional import Proportional
 from clustertrader.execution.costs.sales_tax import SalesTax
 from clustertrader.execution.costs.spread import HalfSpread
+from clustertrader.execution.costs.users_cost import UsersCost
 from clustertrader.execution.terms import Terms
 from clustertrader.registry import Registry
 
@@ -25,4 +26,4 @@ def costs_of(terms: Terms, fields: Collection[str] = ()) -> list[Cost]:
         (PerShare(terms.fee_per_share, terms.min_fee, terms.max_fee), terms.fee_per_share or terms.min_fee),
         (SalesTax(terms.sell_tax_bps), terms.sell_tax_bps),
     ]
-    return [*(cost for cost, is_on in built_in if is_on), *map(COSTS.make, terms.costs)]
+    return [*(cost for cost, is_on in built_in if is_on), *(UsersCost(COSTS.make(cost)) for cost in terms.costs)]

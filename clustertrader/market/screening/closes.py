@@ -15,7 +15,7 @@ RECENT = 20
 EXTREME = log(3)
 """Sizes are absolute log returns. A move this large is doubted in any stock."""
 LARGE = log(1.9)
-"""One this large is doubted if it is unusual for the stock, and fits a split or brought no more trading."""
+"""One this large is doubted if it is unusual for the stock, and brought no more trading that we know of."""
 QUIET = log(1.4)
 """So is one this large that came overnight and brought no more trading."""
 UNUSUAL = 5
@@ -130,7 +130,7 @@ class _History:
         moves = np.abs(np.diff(np.log(recent[recent > 0])))
         unusual = bool(np.count_nonzero(moves) >= RECENT / 2 and size >= UNUSUAL * moves.max())
         if np.isnan(surge):
-            return unusual and split_ratio(move) is not None
+            return unusual and size >= LARGE
         return unusual and (size >= LARGE or (size >= QUIET and self._came_overnight(row, before)))
 
     def _surges(self, rows: list[int], before: float) -> np.ndarray:
