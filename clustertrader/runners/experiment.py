@@ -28,6 +28,9 @@ from clustertrader.runners.run import Run, stored_settings
 from clustertrader.runners.settings import Settings
 from clustertrader.signals import FixedWeights
 
+LARGEST_SENT = 3e6
+"""Prices. Each worker would hold its own market and journal, which past this comes to gigabytes."""
+
 
 def check_market(market: object) -> None:
     if not isinstance(market, Market):
@@ -108,7 +111,8 @@ class Experiment:
             run = Run(
                 run.name, FixedWeights(targets), replace(Run.benchmark(run.settings).settings, band=run.settings.band)
             )
-        return Workers(self._jobs).map(partial(self._sized, run), sizes, "Capacity")
+        jobs = 1 if self.market.close_values.size > LARGEST_SENT else self._jobs
+        return Workers(jobs).map(partial(self._sized, run), sizes, "Capacity")
 
     def _sized(self, run: Run, cash: float) -> SizedRun:
         settings = replace(run.settings, cash=cash)

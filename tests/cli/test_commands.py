@@ -93,7 +93,8 @@ def test_a_format_1_run_file_still_runs(cli, files):
     Path("run.toml").write_text(RUN_FILE_FORMAT_1)
     printed = cli("backtest", "--config", "run.toml", "--no-report")
     period = {"start": "2000-07-31", "end": "2001-01-31", "cost_bps": 7}
-    expected = ct.backtest("dynmsa-bottom:lookback_months=6,size=10", ct.load_market(*files[1::2]), **period)
+    market = ct.load_market(*files[1::2], screen=False)
+    expected = ct.backtest("dynmsa-bottom:lookback_months=6,size=10", market, **period)
 
     assert read_returns()["net"].tolist() == expected.returns["net"].tolist()
     assert "close.csv has changed" in printed

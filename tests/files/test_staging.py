@@ -174,7 +174,11 @@ def test_a_run_repeats_into_its_own_folder_unless_its_run_file_was_edited(cli, f
         Path("out", name).unlink()
     Path("out", RECORD).unlink()
     saved = tomllib.loads(first["run.toml"])
-    fill("out", EARLIER["backtest"] | {"run.toml": tomli_w.dumps(saved | {"versions": {"clustertrader": "0.1.0"}})})
+    fill(
+        "out",
+        EARLIER["backtest"]
+        | {"run.toml": tomli_w.dumps(saved | {"format_version": 1, "versions": {"clustertrader": "0.1.0"}})},
+    )
     for _ in range(2):
         cli(*BACKTEST, "--config", config)
         assert contents("out").keys() == first.keys() and contents("out")["returns.csv"] == first["returns.csv"]
