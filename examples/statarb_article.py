@@ -1,6 +1,6 @@
 """The stat-arb article's table on your data: python statarb_article.py PRICES [FACTORS] [START]
 
-As in the article, fills are same-close and there are no costs. The break-even column shows what that hides.
+As in the article, fills are same-close and there are no costs and no interest. The break-even column shows what that hides.
 """
 
 import sys
@@ -19,7 +19,7 @@ SPECS = [
 
 def main(prices: str, factors: str | None = None, start: str | None = None) -> None:
     market = ct.load_market(prices, factors=factors)
-    terms = {"start": start, "fill": "same-close", "cost_bps": 0, "borrow_bps": 0}
+    terms = {"start": start, "fill": "same-close", "cost_bps": 0, "borrow_bps": 0, "risk_free": 0}
     comparison = ct.compare(SPECS, market, controls=False, seeds=6, **terms)
     columns = ["net_total_return", "net_sharpe", "net_sortino", "net_max_drawdown", "turnover_per_day", "breakeven_bps"]
     table = comparison.summary.set_index("strategy").loc[SPECS, columns]

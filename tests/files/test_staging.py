@@ -168,7 +168,7 @@ def test_commands_refuse_before_the_work(cli, files, monkeypatch):
 
 
 def test_a_run_repeats_into_its_own_folder_unless_its_run_file_was_edited(cli, files):
-    cli(*BACKTEST, *files)
+    cli(*BACKTEST, *files, "--no-screen")
     config, first = Path("out/run.toml"), contents("out")
     for name in first:
         Path("out", name).unlink()

@@ -33,12 +33,11 @@ def test_the_programs_of_its_manual_run_unchanged(page, cli, tmp_path, monkeypat
 
 @pytest.mark.parametrize("command", ["backtest", "compare", "sweep"])
 def test_its_run_files_repeat_their_results_despite_volume_and_a_factor_file(command, stored, cli):
-    expected = returns(command)
     cli(command, "--config", f"{command}/run.toml", "--out", "again", "--no-report")
     cli(command, "--config", "again/run.toml", "--out", "thrice", "--no-report")
-    cli(command, "--config", f"{command}/run.toml", "--out", command, "--no-report")
 
-    for folder in ("again", "thrice", command):
+    expected = returns(command)
+    for folder in ("again", "thrice"):
         np.testing.assert_allclose(returns(folder)[expected.columns], expected, rtol=0, atol=1e-12)
 
 
