@@ -17,7 +17,7 @@ def robust_scores(returns: np.ndarray) -> np.ndarray:
     """
     values = np.array(returns, dtype=np.float32, order="C")
     limits = WILD * median_moves(values.T)
-    np.clip(values, -limits, limits, out=values)
+    np.minimum(np.maximum(values, -limits, out=values), limits, out=values)  # np.clip is slow with arrays of bounds
     values[np.isnan(values)] = 0
     return level_days(values, CLIP)
 
@@ -38,9 +38,12 @@ def level_days(values: np.ndarray, clip: float) -> np.ndarray:
 def median_moves(rows: np.ndarray) -> np.ndarray:
     """Each row's median absolute value, zeros and NaN left out; NaN if nothing is left."""
     sizes = np.abs(rows, dtype=np.float32, order="C")
-    sizes[sizes == 0] = np.nan
+    sizes[np.isnan(sizes)] = 0
     sizes.sort(axis=1)
-    return sizes[np.arange(len(sizes)), np.count_nonzero(sizes > 0, axis=1) // 2]
+    zeros = (sizes > 0).argmax(axis=1)
+    medians = sizes[np.arange(len(sizes)), (zeros + sizes.shape[1]) // 2]
+    medians[medians == 0] = np.nan
+    return medians
 
 
 def _inverse_root(squares: np.ndarray) -> np.ndarray:

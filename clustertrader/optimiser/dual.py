@@ -45,6 +45,7 @@ class DualNewton:
         self._rows[BETA] = region.betas
         self._stiffness = self._rows**2 @ (1 / self._respond.curvature) + TOLERANCE
         self._equalities = region.least == region.most
+        self._limits = list(zip(region.least.tolist(), region.most.tolist(), strict=True))
 
     def solve(self, steps: int, dearest: float = np.inf) -> Iterate:
         """The best iterate of at most `steps`. Where limits conflict, their prices grow past any `dearest`."""
@@ -55,7 +56,7 @@ class DualNewton:
             if best.error <= enough or np.abs(now.prices).max() > dearest:
                 break
             now, length = self._search(now, self._direction(now, damping), best.error)
-            damping = max(damping / 100, LEAST_DAMPING) if length == 1 else min(damping / length, FIRST_DAMPING)
+            damping = max(damping / 1000, LEAST_DAMPING) if length == 1 else min(damping / length, FIRST_DAMPING)
             best, stalled = (now, 0) if now.error < best.error else (best, stalled + 1)
         return best
 
@@ -71,16 +72,18 @@ class DualNewton:
     def _at(self, prices: np.ndarray) -> Iterate:
         region, factors = self._region, self._factors
         of_factors, of_totals = prices[: factors.count], prices[factors.count :]
-        gain = self._expected - factors.charges(of_factors) - of_totals[:GROSS] @ self._rows[NET:GROSS]
+        gain = self._expected - factors.charges(of_factors) - of_totals[:GROSS].dot(self._rows[NET:GROSS])
         weights, slopes = self._respond(gain, of_totals[GROSS], of_totals[TURNOVER])
         gaps, totals = factors.exposures(weights) - of_factors, region.totals(weights)
         misses = totals - self._bounds(of_totals, totals)
         error = float(np.abs(np.concatenate([gaps, misses])).max())
         return Iterate(prices, weights, slopes, gaps, totals, misses, error)
 
-    def _bounds(self, prices: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        least, most = self._region.least, self._region.most
-        return np.where(prices > 0, most, np.where(prices < 0, least, np.minimum(np.maximum(totals, least), most)))
+    def _bounds(self, prices: np.ndarray, totals: np.ndarray) -> list[float]:
+        return [
+            most if price > 0 else least if price < 0 else min(max(total, least), most)
+            for price, total, (least, most) in zip(prices.tolist(), totals.tolist(), self._limits, strict=True)
+        ]
 
     def _direction(self, now: Iterate, damping: float) -> np.ndarray:
         """Newton's step. Where few stocks are free to move, only `damping` keeps the limits' prices finite."""
@@ -94,7 +97,7 @@ class DualNewton:
             of_totals = np.zeros(len(TOTALS))
             of_totals[active] = step[count:]
             wrong_sign = ~bound & (of_totals * now.misses < 0)
-            if not wrong_sign.any():
+            if not np.count_nonzero(wrong_sign):
                 return np.concatenate([step[:count], of_totals])
             active &= ~wrong_sign
 
@@ -105,7 +108,7 @@ class DualNewton:
         """
         count = self._factors.count
         prices, change = now.prices[count:], step[count:]
-        crossing = np.flatnonzero((prices * (prices + change) < 0) & ~self._equalities)
+        crossing = ((prices * (prices + change) < 0) & ~self._equalities).nonzero()[0]
         if len(crossing):  # an inequality's price stops at zero
             first = crossing[np.argmax(change[crossing] / -prices[crossing])]
             step = step * (-prices[first] / change[first])

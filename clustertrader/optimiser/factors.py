@@ -20,12 +20,12 @@ class ClusterLayout:
         # A cell is the overlap of a fine and a coarse cluster. Cells of one fine cluster couple their coarse ones.
         cells, cell = np.unique((self.fine * size + self.coarse).ravel(), return_inverse=True)
         self.cell = cell.reshape(self.coarse.shape)
-        self.cell_fine, cell_coarse = np.divmod(cells, max(size, 1))
+        self.cell_fine, self.cell_coarse = np.divmod(cells, max(size, 1))
         first = self.cell_fine.searchsorted(self.cell_fine)
         siblings = self.cell_fine.searchsorted(self.cell_fine, side="right") - first
         self.left = np.repeat(np.arange(len(cells)), siblings)
         self.right = np.arange(len(self.left)) + np.repeat(first + siblings - np.cumsum(siblings), siblings)
-        self.entries = cell_coarse[self.left] * size + cell_coarse[self.right]
+        self.entries = self.cell_coarse[self.left] * size + self.cell_coarse[self.right]
 
 
 @lru_cache(maxsize=8)
@@ -51,12 +51,12 @@ class Factors:
     def exposures(self, weights: np.ndarray) -> np.ndarray:
         """F' weights."""
         clusters = np.bincount(self._clusters.ravel(), (self._cluster_loadings * weights).ravel())
-        return np.concatenate([clusters, self._dense @ weights])
+        return np.concatenate([clusters, self._dense.dot(weights)])
 
     def charges(self, prices: np.ndarray) -> np.ndarray:
         """F prices."""
         clusters = (self._cluster_loadings * prices[self._clusters]).sum(axis=0)
-        return clusters + prices[self._cluster_count :] @ self._dense
+        return clusters + prices[self._cluster_count :].dot(self._dense)
 
     def newton_step(self, slopes: np.ndarray, rows: np.ndarray, damping: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Solves (diag(1, `damping`) + A' diag(`slopes`) A) x = `target`, where A is F beside the limits' `rows`.
@@ -66,7 +66,7 @@ class Factors:
         """
         from scipy.linalg.lapack import dposv
 
-        layout, free = self._layout, slopes.nonzero()[0]
+        layout, free = self._layout, (slopes > 0).nonzero()[0]
         split, size, roots = layout.fine_count, layout.coarse_count, np.sqrt(slopes[free])
         in_fine, in_coarse = layout.fine[free], layout.coarse.take(free, axis=1)
         loadings = self._cluster_loadings.take(free, axis=1) * roots
@@ -83,18 +83,18 @@ class Factors:
         matrix = np.zeros((len(target) - split,) * 2)  # the lower triangle is enough
         matrix[:size, :size] = (own - coupled).reshape(size, size)
         matrix[size:, :size] = _sums(in_coarse.ravel(), coarse * remaining[:, None], size)
-        matrix[size:, size:] = dense @ remaining.T
+        matrix[size:, size:] = dense.dot(remaining.T)
         diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
         diagonal[: self.count - split] += 1
         diagonal[self.count - split :] += damping
 
         alone = target[:split] / pivots
-        moved = fine * alone[in_fine]
-        step = np.concatenate([np.bincount(in_coarse.ravel(), (coarse * moved).ravel(), size), dense @ moved])
+        moved = np.bincount(layout.cell_coarse, overlaps * alone[layout.cell_fine], size)
+        step = np.concatenate([moved, fitted.dot(target[:split])])
         if len(step):
             step = dposv(matrix, target[split:] - step, lower=True)[1]
-        charged = np.bincount(in_fine, fine * (coarse * step[in_coarse]).sum(axis=0), split)
-        return np.concatenate([alone - step[size:] @ fitted - charged / pivots, step])
+        charged = np.bincount(layout.cell_fine, overlaps * step[layout.cell_coarse], split)
+        return np.concatenate([alone - step[size:].dot(fitted) - charged / pivots, step])
 
 
 def _sums(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:

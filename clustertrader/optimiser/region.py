@@ -47,8 +47,8 @@ class Region:
         )
 
     def totals(self, weights: np.ndarray) -> np.ndarray:
-        traded = np.abs(weights - self.holdings).sum()
-        return np.array([weights.sum(), weights @ self.betas, np.abs(weights).sum(), traded])
+        terms = np.array([weights, weights * self.betas, np.abs(weights), np.abs(weights - self.holdings)])
+        return terms.sum(axis=1)
 
     def missed(self, weights: np.ndarray) -> list[str]:
         """The names of the limits that weights within the stocks' bounds do not meet."""

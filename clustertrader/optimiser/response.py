@@ -17,6 +17,7 @@ class StockResponse:
         self._region = region
         self._buy, self._sell, self._borrow = costs.buy / unit, costs.sell / unit, costs.borrow / unit
         self._impact = np.maximum(costs.impact * (1.5 / unit), TINY)
+        self._has_impact = bool(np.count_nonzero(costs.impact))
         self._impact_squared, self._four_curvatures = self._impact**2, 4 * self.curvature
         self._risk_held = self.curvature * held
         self._side = np.sign(held)
@@ -36,10 +37,16 @@ class StockResponse:
         is_open = absorbed != gain_at_zero
         push = gain - absorbed - self._risk_held
         push -= np.minimum(np.maximum(push, -sell), buy)
-        # What is left equals curvature x + impact sqrt(x) at a trade of x: a quadratic in sqrt(x).
+        trades, slopes = self._trades(push)
+        wanted = (region.holdings + trades) * is_open
+        weights = np.minimum(np.maximum(wanted, region.lower), region.upper)
+        return weights, slopes * (is_open & (weights == wanted))
+
+    def _trades(self, push: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The trades x at which `push` equals curvature x + impact sqrt(x), and their derivatives by it."""
+        if not self._has_impact:
+            return push / self.curvature, (push != 0) / self.curvature
         size = np.abs(push)
         discriminant = np.sqrt(self._impact_squared + self._four_curvatures * size)
         root = (size + size) / (self._impact + discriminant)
-        wanted = (region.holdings + np.copysign(root * root, push)) * is_open
-        weights = np.minimum(np.maximum(wanted, region.lower), region.upper)
-        return weights, (root + root) / discriminant * (is_open & (weights == wanted))
+        return np.copysign(root * root, push), (root + root) / discriminant

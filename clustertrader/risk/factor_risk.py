@@ -55,7 +55,7 @@ class FactorRisk:
         """Each stock's label in the first partition, which is the engine's own; -1 throughout if there is none."""
         return self.labels[0] if len(self.labels) else np.full(len(self.specific), -1)
 
-    @property
+    @cached_property
     def variances(self) -> np.ndarray:
         """Each stock's own variance: the covariance's diagonal."""
         return np.einsum("ij,ij->i", self.common, self.common) + (self.loadings**2).sum(axis=0) + self.specific

@@ -145,5 +145,6 @@ class RiskModel:
 
 def _positions(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each of `wanted` is in the sorted `known`, 0 if it is not; and which are not."""
-    outside = ~np.isin(wanted, known)
-    return np.where(outside, 0, known.searchsorted(wanted)), outside
+    positions = known.searchsorted(wanted)
+    outside = np.append(known, -1)[positions] != wanted
+    return np.where(outside, 0, positions), outside

@@ -90,7 +90,7 @@ def _squares(returns: np.ndarray, typical: np.ndarray) -> np.ndarray:
     """Days by stocks and the basket: squared returns, with jumps clipped."""
     moves = returns / typical
     limits = JUMP * np.fmax(median_moves(moves), 1)[:, None]
-    np.clip(moves, -limits, limits, out=moves)
+    np.minimum(np.maximum(moves, -limits, out=moves), limits, out=moves)
     known = np.isfinite(moves)
     basket = moves.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
     return np.column_stack([moves * typical, basket]) ** 2

@@ -42,7 +42,7 @@ class ClusterNeutral(Forecast):
         return Lookback(days=YEAR)
 
     def scores(self, window: Window) -> np.ndarray:
-        moves = window.return_values / np.sqrt(risk_on(window, RiskModel(self.engine)).variances)
+        moves = window.return_values * risk_on(window, RiskModel(self.engine)).variances ** -0.5
         sums = _DAY_WEIGHTS @ np.clip(moves, -LARGEST_MOVE, LARGEST_MOVE, out=moves)
         sums[:, window.stale] = np.nan
         fast, slow, momentum = map(standard_scores, sums)

@@ -81,7 +81,8 @@ class Forecast(ClusterSignal):
 
     def weights(self, window: Window) -> np.ndarray:
         """In proportion to the standard scores: the book before any hedge or cost."""
-        return np.nan_to_num(self.ranking(window)) * weight_per_score(self.gross, len(window.columns))
+        scores = self.ranking(window)
+        return np.where(np.isnan(scores), 0, scores) * weight_per_score(self.gross, len(window.columns))
 
     def steps(self) -> list[Step]:
         shared = {parameter.name: getattr(self, parameter.name) for parameter in fields(Forecast)}
@@ -101,10 +102,10 @@ def standard_scores(scores: np.ndarray) -> np.ndarray:
     """Less their mean, over their deviation, and clipped at 3. NaN where they are not finite, or all are the same."""
     known, standard = np.isfinite(scores), np.full(len(scores), np.nan)
     values = scores[known]
-    if len(values) and values.min() < values.max():
-        values = values - values.mean()
-        values /= np.abs(values).max()  # so that no scale overflows when squared
-        standard[known] = np.clip(values / np.sqrt(values @ values / len(values)), -SCORE_CLIP, SCORE_CLIP)
+    if len(values) and (spread := values[values.argmax()] - values[values.argmin()]):
+        values = (values - values.sum() / len(values)) / spread  # so that no scale overflows when squared
+        values /= (values.dot(values) / len(values)) ** 0.5
+        standard[known] = np.minimum(np.maximum(values, -SCORE_CLIP), SCORE_CLIP)
     return standard
 
 

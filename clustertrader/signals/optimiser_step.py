@@ -14,6 +14,7 @@ from clustertrader.optimiser.problem import UNLIMITED
 from clustertrader.risk import FactorRisk, RiskModel
 
 USUAL_TRADE = 0.25  # of the usual position
+ROUNDING = 1e-12
 
 _forecasts: WeakKeyDictionary[Window, tuple[str, FactorRisk]] = WeakKeyDictionary()
 
@@ -77,7 +78,8 @@ class Optimiser:
     def _problem(self, targets: np.ndarray, risk: FactorRisk, columns: np.ndarray, holdings: Holdings) -> Problem:
         stocks, held, volatility = len(columns), holdings.weights[columns], np.sqrt(risk.variances)
         unit = weight_per_score(self.gross, stocks)
-        aversion = self.ic / (unit * float(np.median(volatility)))
+        ranked = np.sort(volatility)  # np.median takes several times as long
+        aversion = self.ic / (unit * float(ranked[(stocks - 1) // 2] + ranked[stocks // 2]) / 2)
         expected = self.ic * volatility * targets / unit
         if self.net:  # risk is measured against equal weights
             expected += aversion * risk.times(np.full(stocks, self.net / stocks))
@@ -108,7 +110,8 @@ class Optimiser:
             return holdings.trading_costs(trades)[columns] / (abs(trade) * self.holding_days)
 
         buy, sell = daily_rate(size), daily_rate(-size)
-        rise = np.maximum(daily_rate(4 * size) - buy, 0)  # the impact's rate doubles
+        rise = daily_rate(4 * size) - buy  # the impact's rate doubles
+        rise[rise <= ROUNDING * buy] = 0
         borrow = np.where(
             holdings.shortable[columns] | (holdings.weights[columns] < 0), holdings.borrow_rates[columns], 0
         )
