@@ -1,6 +1,6 @@
 """The stat-arb article's table on your data: python statarb_article.py PRICES [FACTORS] [START]
 
-As in the article, fills are same-close and there are no costs and no interest. The break-even column shows what that hides.
+As in the article, fills are same-close, without costs or interest. The break-even column shows what that hides.
 """
 
 import sys
