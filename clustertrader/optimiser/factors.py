@@ -17,6 +17,7 @@ class ClusterLayout:
         self.fine, self.fine_count = labels[0], int(counts[0])
         self.coarse = labels[1:] + (np.cumsum(counts[1:]) - counts[1:])[:, None]
         self.coarse_count = size = int(counts[1:].sum())
+        self.clusters = np.vstack([self.fine, self.coarse + self.fine_count])
         # A cell is the overlap of a fine and a coarse cluster. Cells of one fine cluster couple their coarse ones.
         cells, cell = np.unique((self.fine * size + self.coarse).ravel(), return_inverse=True)
         self.cell = cell.reshape(self.coarse.shape)
@@ -43,7 +44,7 @@ class Factors:
             labels = loadings = np.zeros((1, stocks))
         self._layout = layout = _layout(labels.astype(np.intp).tobytes(), stocks)
         self._cluster_loadings = loadings[layout.order] * scale
-        self._clusters = np.vstack([layout.fine, layout.coarse + layout.fine_count])
+        self._clusters = layout.clusters
         self._cluster_count = layout.fine_count + layout.coarse_count
         self._dense = np.ascontiguousarray(risk.common.T) * scale
         self.count = self._cluster_count + len(self._dense)
@@ -97,7 +98,12 @@ class Factors:
         return np.concatenate([alone - step[size:].dot(fitted) - charged / pivots, step])
 
 
+@lru_cache(maxsize=64)
+def _row_starts(rows: int, count: int) -> np.ndarray:
+    return count * np.arange(rows)[:, None]
+
+
 def _sums(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
     """Each row's values added up by label: rows by `count`."""
-    places = labels + count * np.arange(len(rows))[:, None]
+    places = labels + _row_starts(len(rows), count)
     return np.bincount(places.ravel(), rows.ravel(), count * len(rows)).reshape(len(rows), count)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,6 +34,9 @@ class MonthlyFit(NamedTuple):
     """Where its stocks are in `window.all_tickers`."""
     fit: RiskFit | None
     """None if there is no stock to fit."""
+
+
+_months: WeakKeyDictionary[Window, dict[tuple[str, int], MonthlyFit]] = WeakKeyDictionary()
 
 
 class RiskModel:
@@ -135,12 +139,20 @@ class RiskModel:
             return self.engine
         return [] if type(self.engine) is Single else [self._cluster_job(window, [seed])[seed][live]]
 
+    def key_on(self, window: Window) -> tuple[str, int]:
+        """Equal for models that give the same forecast on `window`."""
+        return self.key, self._seeds(window.seed)[0]
+
     def _seeds(self, seed: int) -> list[int]:
         fixed = 0 if type(self.engine) in (Peers, Single) else own_seed(self.engine)
         return [seed if fixed is None else fixed]
 
     def _month(self, window: Window) -> MonthlyFit:
-        return fitted(self, window, self._seeds(window.seed))[0]
+        """Looked up once for a decision's forecast and its labels."""
+        known, key = _months.setdefault(window, {}), self.key_on(window)
+        if key not in known:
+            known[key] = fitted(self, window, self._seeds(window.seed))[0]
+        return known[key]
 
 
 def _positions(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -43,7 +43,8 @@ class ClusterNeutral(Forecast):
 
     def scores(self, window: Window) -> np.ndarray:
         moves = window.return_values * risk_on(window, RiskModel(self.engine)).variances ** -0.5
-        sums = _DAY_WEIGHTS @ np.clip(moves, -LARGEST_MOVE, LARGEST_MOVE, out=moves)
+        moves.clip(-LARGEST_MOVE, LARGEST_MOVE, out=moves)
+        sums = np.array([weights @ moves for weights in _DAY_WEIGHTS])  # a matrix product would first copy `moves`
         sums[:, window.stale] = np.nan
         fast, slow, momentum = map(standard_scores, sums)
         return (1 - self.momentum) * standard_scores(fast + slow) + self.momentum * momentum

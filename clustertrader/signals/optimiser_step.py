@@ -16,13 +16,14 @@ from clustertrader.risk import FactorRisk, RiskModel
 USUAL_TRADE = 0.25  # of the usual position
 ROUNDING = 1e-12
 
-_forecasts: WeakKeyDictionary[Window, tuple[str, FactorRisk]] = WeakKeyDictionary()
+_forecasts: WeakKeyDictionary[Window, tuple[tuple[str, int], FactorRisk]] = WeakKeyDictionary()
 
 
 def risk_on(window: Window, model: RiskModel) -> FactorRisk:
     """The model's forecast, made once for a signal and its step."""
-    if window not in _forecasts or _forecasts[window][0] != model.key:
-        _forecasts[window] = model.key, model.forecast(window)
+    key = model.key_on(window)
+    if window not in _forecasts or _forecasts[window][0] != key:
+        _forecasts[window] = key, model.forecast(window)
     return _forecasts[window][1]
 
 
