@@ -178,5 +178,5 @@ def test_bankruptcy_ends_the_account(paper_account):
 
     assert "Bankrupt" in paper_account.run(signal, ct.Market(close), as_of="2024-02-09").notes[-1]
     assert paper_account.status()["equity"] < 0
-    with pytest.raises(ct.InputError, match="bankrupt on 2024-02-06"):
+    with pytest.raises(ct.InputError, match="bankrupt on 2024-02-09"):  # once the move has stood
         paper_account.run(signal, ct.Market(close), as_of="2024-02-12")
