@@ -8,7 +8,7 @@ import psutil
 from joblib import Parallel, delayed, parallel_config
 
 import clustertrader as ct
-from clustertrader.clustering.job import map_windows
+from clustertrader.clustering.fitting import map_windows
 from clustertrader.parallel import Workers, all_cores
 
 DATES = (8, 100, 300)

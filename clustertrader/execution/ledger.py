@@ -143,21 +143,18 @@ class Ledger:
     def _fill(self, wanted: np.ndarray, prices: np.ndarray, known: Bar) -> None:
         """`prices` are NaN for stocks that cannot trade. `known` is the last session whose close has been seen."""
         orders, prices, waiting = self._tradable(wanted, prices, known)
-        price, cut = partial(price_basket, self.costs, prices, known), None
-        basket, cash = price(orders), self.cash + self._credit - CASH_MARGIN * abs(self.equity)
-        if basket.outlay > cash:
-            basket = cut_to_cash(basket, self.shares, cash, price, self.rules)
-            cut = orders - basket.sizes
+        price = partial(price_basket, self.costs, prices, known)
+        whole, cash = price(orders), self.cash + self._credit - CASH_MARGIN * abs(self.equity)
+        basket = whole if whole.outlay <= cash else cut_to_cash(whole, self.shares, cash, price, self.rules)
         refused = self._execute(basket, prices, known)
         if refused is not None:
             waiting = refused if waiting is None else waiting + refused
         if waiting is not None and self._pending_is_new:
             self.journal.delayed_orders += int(np.count_nonzero(waiting))
-        if cut is not None:
-            if waiting is not None and waiting.min() < 0:  # the sale that pays for them is still to come
-                waiting = waiting + cut
-            else:
-                self.journal.unfilled_value += float(np.abs(cut).dot(prices))
+        if waiting is not None and waiting.min() < 0:  # the sale that pays for what was cut is still to come
+            waiting = waiting + (orders - basket.sizes)
+        else:
+            self.journal.unfilled_value += whole.traded - basket.traded
         self.pending = waiting if waiting is not None and waiting.any() else None
         self._pending_is_new = False
 

@@ -32,7 +32,10 @@ class PanelFeed(ArrayFeed):
         lines = {"datetime": market.days[rows] + EPOCH_ORDINAL}
         if not self.plotinfo.plot:
             return lines
-        levels = 100 * (1 + market.close.pct_change(fill_method=None).mean(axis=1).fillna(0)).cumprod().to_numpy()[rows]
+        growth = market.close_values[1:] / market.close_values[:-1]
+        priced = growth > 0
+        mean = np.sum(growth, axis=1, where=priced) / np.maximum(np.count_nonzero(priced, axis=1), 1)
+        levels = np.cumprod(np.append(100, np.where(mean > 0, mean, 1)))[rows]
         return lines | dict.fromkeys(("open", "high", "low", "close"), levels) | {"volume": 0 * levels}
 
 
