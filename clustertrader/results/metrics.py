@@ -10,10 +10,6 @@ from clustertrader.results.inference import sharpes
 MAX_BREAKEVEN_BPS = 10_000.0
 
 
-def daily_rate(yearly: float, periods: int) -> float:
-    return float((1 + yearly) ** (1 / periods) - 1)
-
-
 def yearly_rate(daily: ArrayLike, periods: int) -> float:
     """The constant rate that compounds as `daily` does."""
     return float(np.expm1(np.log1p(daily).mean() * periods).round(12))

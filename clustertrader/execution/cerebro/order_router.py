@@ -29,7 +29,6 @@ class OrderRouter:
         if not all(scheme.stocklike and scheme.p.mult == 1 for scheme in self.schemes.values()):
             raise InputError("The commission scheme trades stocks as futures. Give it stocklike=True and mult=1.")
         self.charges_interest = any(scheme.p.interest for scheme in self.schemes.values())
-        self.others_traded = False
         self._others: list[Execution] = []
         self._seen: dict[int, int] = {}
         self._sending = False
@@ -100,13 +99,17 @@ class OrderRouter:
             if id(order.data) not in self._columns:
                 raise InputError(f"'{order.data._name}' is the index, which this account cannot trade.")
             self._others += self.executions(order)[self._seen.get(order.ref, 0) :]
-            self._seen[order.ref], self.others_traded = len(order.executed), True
+            self._seen[order.ref] = len(order.executed)
         type(self._broker).notify(self._broker, order)
 
     def executions(self, order: bt.Order) -> list[Execution]:
         column = self._columns[id(order.data)]
         parts = order.executed.exbits
         return [Execution(column, part.size, part.price, commission_of(self.schemes[column], part)) for part in parts]
+
+    @property
+    def others_traded(self) -> bool:
+        return bool(self._seen)
 
     def take_others(self) -> list[Execution]:
         """What was filled for others since the last call."""
