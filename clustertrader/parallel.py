@@ -13,9 +13,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -29,11 +31,14 @@ Output = TypeVar("Output")
 
 # A worker takes most of a second to start, so shorter jobs finish as soon without one.
 WORTH_WORKERS_SECONDS = 1.2
+WORTH_EARLY_WORKER_SECONDS = 0.1
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 WORKER_DIED = (
     "A worker process was killed or crashed. If memory ran out, use fewer workers with `jobs=`; "
     "`jobs=1` runs without any."
 )
+
+_early_worker: ContextVar[Future[None] | None] = ContextVar("early_worker", default=None)
 
 
 @cache
@@ -67,11 +72,17 @@ class Workers:
             seconds = time.perf_counter() - started
             yield position, output
             # The first task pays for imports, so it says little about the rest unless it is long.
-            if jobs is None and (seconds * len(waiting) if position else seconds) > WORTH_WORKERS_SECONDS:
-                jobs = all_cores()
+            jobs = jobs or _jobs_for(seconds * len(waiting) if position else seconds)
         if waiting:
             with _deaths_explained():
                 yield from _with_workers(task, waiting, min(jobs or 1, len(waiting)) - 1)
+
+
+def _jobs_for(seconds: float) -> int | None:
+    """How many processes pay for themselves on this much work; None for this one alone."""
+    if seconds > WORTH_WORKERS_SECONDS:
+        return all_cores()
+    return 2 if _early_worker.get() and seconds > WORTH_EARLY_WORKER_SECONDS else None
 
 
 def all_cores() -> int:
@@ -101,6 +112,39 @@ def _start_up() -> dict[str, Any]:
     return {"initializer": _start_worker, "initargs": (paths, os.getpid()), "env": ONE_THREAD}
 
 
+def _pool(workers: int) -> Any:
+    from joblib.externals.loky import get_reusable_executor
+
+    if workers > 1 and (importing := _early_worker.get()):
+        wait([importing])  # loky warns when a busy pool grows
+    return get_reusable_executor(workers, timeout=10, **_start_up())
+
+
+def _import(module: str) -> None:
+    gc.disable()  # its passes over a library free nothing
+    import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
+@contextmanager
+def early_worker(module: str, jobs: int | None) -> Iterator[None]:
+    """Have the first worker import `module` while this process does, so that it is ready when the work is.
+
+    For a process that ends with the block, which stops the workers.
+    """
+    if module in sys.modules or (jobs or all_cores()) < 2:
+        yield
+        return
+    pool = _pool(1)
+    token = _early_worker.set(pool.submit(_import, module))
+    try:
+        yield
+    finally:
+        _early_worker.reset(token)
+        pool.shutdown(kill_workers=True)
+
+
 @contextmanager
 def side_process() -> Iterator[Executor]:
     """One worker apart from the pool, for work to do ahead. It is stopped when the block ends."""
@@ -127,9 +171,7 @@ def _deaths_explained() -> Iterator[None]:
 def _with_workers(
     task: Callable[[Any], Output], waiting: deque[tuple[int, Any]], workers: int
 ) -> Iterator[tuple[int, Output]]:
-    from joblib.externals.loky import get_reusable_executor
-
-    pool = get_reusable_executor(workers, timeout=10, **_start_up())
+    pool = _pool(workers)
     finished: SimpleQueue[tuple[int, Future[Output]]] = SimpleQueue()
     left = len(waiting)
 

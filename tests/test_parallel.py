@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from clustertrader.errors import InputError
-from clustertrader.parallel import Workers, side_process
+from clustertrader.parallel import Workers, early_worker, side_process
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
@@ -91,3 +91,18 @@ def test_a_side_process_ends_with_its_block():
         worker = psutil.Process(side.submit(os.getpid).result())
         side.submit(time.sleep, 60)
     assert not is_alive(worker)
+
+
+@pytest.mark.parametrize("jobs", [None, 3])
+def test_an_early_worker_imports_ahead_takes_tasks_and_ends_with_its_block(jobs, tmp_path, monkeypatch, recwarn):
+    (tmp_path / "slow_library.py").write_text("import time; time.sleep(0.2)")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def task(_):
+        time.sleep(0.01)
+        return os.getpid(), "slow_library" in sys.modules
+
+    with early_worker("slow_library", 2):
+        served = set(Workers(jobs).map(task, range(80), ""))
+        (early,) = [psutil.Process(pid) for pid, imported in served if imported]
+    assert early.pid != os.getpid() and not is_alive(early) and not recwarn

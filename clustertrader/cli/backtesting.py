@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clustertrader.cli import options
-from clustertrader.cli.startup import import_for_good
+from clustertrader.cli.startup import import_for_good, start_worker
 
 if TYPE_CHECKING:
     from clustertrader.reports.page import Page
@@ -33,6 +33,7 @@ def _show(page: "Page", out: Path, report: bool) -> None:
 @options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
 def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     """Run one strategy beside the equal-weight benchmark."""
+    start_worker(given["jobs"])
     import_for_good("clustertrader.cli.inputs", "clustertrader.runners.backtest")
     from clustertrader.cli.inputs import Inputs
     from clustertrader.parallel import all_cores
@@ -101,6 +102,7 @@ def compare(
     specs: tuple[str, ...], out: Path, report: bool, controls: bool | None, seeds: int | None, **given: Any
 ) -> None:
     """Run strategies side by side, and judge if their edge is real."""
+    start_worker(given["jobs"])
     from clustertrader.cli.inputs import Inputs
     from clustertrader.runners import compare as runner
 
@@ -116,6 +118,7 @@ def compare(
 @options.together(options.output_options("demo-results"), options.seed_option, options.jobs_option)
 def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
     """See a true edge beside a false one, on a synthetic market. Needs no files and no network."""
+    start_worker(jobs)
     from clustertrader.files import check_output_folder
     from clustertrader.market import synthetic_market
     from clustertrader.runners import compare as runner
@@ -145,6 +148,7 @@ def sweep(
 
     Each run is saved as it ends. Repeat the command to resume.
     """
+    start_worker(1 if scheduler else given["jobs"])
     from clustertrader.cli.inputs import Inputs
     from clustertrader.runners import sweep as runner
 

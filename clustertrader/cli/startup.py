@@ -1,9 +1,11 @@
-"""Sparing a command the garbage collector's passes over its libraries, which free nothing and take half a second."""
+"""Starting and ending a command quickly. The garbage collector's passes over libraries alone take half a second."""
 
 import atexit
 import gc
 from functools import cache
 from importlib import import_module
+
+import click
 
 
 @cache
@@ -22,3 +24,10 @@ def import_for_good(*modules: str) -> None:
         gc.freeze()
     finally:
         gc.enable()
+
+
+def start_worker(jobs: int | None) -> None:
+    """For a command that will cluster many dates, before it imports the library."""
+    from clustertrader.parallel import early_worker
+
+    click.get_current_context().with_resource(early_worker("clustertrader.clustering", jobs))

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from clustertrader.cli import options
+from clustertrader.cli.startup import start_worker
 
 period_options = options.together(
     click.option("--start", metavar="DATE", help="The first date."), options.end_option, options.seed_option
@@ -34,6 +35,7 @@ def clusters(
     **given: Any,
 ) -> None:
     """Show which stocks move together, and whether that lasts."""
+    start_worker(1 if whole_period else given["jobs"])
     from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
     from clustertrader.reports.clusters_page import scores_table
