@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustertrader.market.gaps import SHORT_GAP, cells, latest
+from clustertrader.market.gaps import SHORT_GAP, count_down, take
 
 MOST_ABSENT = 0.05
 """The share of a window that may lie before a stock's listing, or deep in a halt."""
@@ -15,26 +15,26 @@ def well_priced(close: np.ndarray, rows: np.ndarray, columns: np.ndarray | None,
 
     With `bridged`, a stock counts as priced for `SHORT_GAP` sessions after a close, on the last row too.
     """
-    missing = np.isnan(take(close, rows, columns))
+    missing = take(np.isnan(close[rows[0] : rows[-1] + 1]), rows - rows[0])
     columns = np.arange(close.shape[1]) if columns is None else columns
     if not missing.any():
         return columns
-    counts, allowed = missing.sum(axis=0, dtype="int32"), MOST_ABSENT * len(rows) + 1e-9
+    counts, lacks_last = count_down(missing)[columns], missing[-1, columns]
+    allowed = int(MOST_ABSENT * len(rows) + 1e-9)
     if not bridged:
-        return columns[~missing[-1] & (counts <= allowed)]
-    eligible = counts <= max(MOST_CLOSED * len(rows), SHORT_GAP)
-    silent = np.flatnonzero(eligible & missing[-1])
-    eligible[silent] = latest(close, rows[-1], columns[silent]) > 0
-    unsure = np.flatnonzero(eligible & (counts > allowed))
-    at, among = cells(missing[:, unsure])
-    absent = np.isnan(latest(close, rows[at], columns[unsure[among]]))
-    eligible[unsure] = np.bincount(among[absent], minlength=len(unsure)) <= allowed
+        return columns[~lacks_last & (counts <= allowed)]
+    eligible = counts <= max(int(MOST_CLOSED * len(rows)), SHORT_GAP)
+    unsure = np.flatnonzero(eligible & (lacks_last | (counts > allowed)))
+    absent = _absent(close, rows, columns[unsure])
+    eligible[unsure] = ~absent[-1] & (count_down(absent) <= allowed)
     return columns[eligible]
 
 
-def take(values: np.ndarray, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-    """Rising `rows` and any `columns` of a table, without a copy where they are all of a stretch."""
-    block = np.asarray(values)[rows[0] : rows[-1] + 1]
-    if columns is not None and (len(columns) != values.shape[1] or (columns[1:] <= columns[:-1]).any()):
-        block = block.take(columns, axis=1)
-    return block if len(block) == len(rows) else block[rows - rows[0]]
+def _absent(close: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Rows by columns: where there is no close, nor one in the `SHORT_GAP` sessions before."""
+    first = max(rows[0] - SHORT_GAP, 0)
+    missing = np.isnan(close[first : rows[-1] + 1, columns])
+    absent = missing.copy(order="K")
+    for back in range(1, SHORT_GAP + 1):
+        absent[back:] &= missing[:-back]
+    return absent[rows - first]

@@ -17,14 +17,12 @@ def latest(values: np.ndarray, rows: np.ndarray | int, columns: np.ndarray) -> n
     >>> latest(np.array([[5.0], [np.nan], [7.0]]), np.array([-1, 1, 2]), np.zeros(3, int)).tolist()
     [nan, 5.0, 7.0]
     """
-    found, rows = np.full(len(columns), np.nan), np.broadcast_to(rows, len(columns))
-    wanted = np.arange(len(columns))
-    for back in range(SHORT_GAP + 1):
-        wanted = wanted[rows[wanted] >= back]
-        if not len(wanted):
-            break
-        found[wanted] = values[rows[wanted] - back, columns[wanted]]
-        wanted = wanted[np.isnan(found[wanted])]
+    rows = np.full(len(columns), rows)
+    found = np.where(rows >= 0, values[np.maximum(rows, 0), columns], np.nan)
+    lacking = np.flatnonzero(np.isnan(found) & (rows > 0))
+    if len(lacking):
+        earlier = values[np.maximum(rows[lacking, None] - np.arange(1, SHORT_GAP + 1), 0), columns[lacking, None]]
+        found[lacking] = earlier[np.arange(len(lacking)), np.isnan(earlier).argmin(axis=1)]
     return found
 
 
@@ -52,6 +50,19 @@ def within_short_gaps(days: np.ndarray, known: np.ndarray) -> np.ndarray:
     return gaps[known.searchsorted(days)] <= LONGEST_CLOSURE
 
 
+def take(values: np.ndarray, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
+    """Rising `rows` and any `columns` of a table, without a copy where they are all of a stretch."""
+    block = np.asarray(values)[rows[0] : rows[-1] + 1]
+    if columns is not None and (len(columns) != values.shape[1] or (columns[1:] <= columns[:-1]).any()):
+        block = block.take(columns, axis=1)
+    return block if len(block) == len(rows) else block[rows - rows[0]]
+
+
+def count_down(flags: np.ndarray) -> np.ndarray:
+    """The True cells of each column. A century's sessions fit in two bytes, which add up five times as fast."""
+    return flags.sum(axis=0, dtype="uint16")
+
+
 def cells(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the True cells. `np.nonzero` takes ten times as long."""
     return np.divmod(np.flatnonzero(flags), flags.shape[1])
@@ -75,6 +86,7 @@ def carried(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     rows, columns = cells(np.isnan(filled[1:]))
     order = np.argsort(columns, kind="stable")
     rows, columns = rows[order], columns[order]
-    begins = (np.diff(rows, prepend=-2) != 1) | (np.diff(columns, prepend=-1) != 0)
+    begins = np.ones(len(rows), bool)
+    begins[1:] = (rows[1:] != rows[:-1] + 1) | (columns[1:] != columns[:-1])
     filled[rows + 1, columns] = filled[rows[begins][begins.cumsum() - 1], columns]
     return filled

@@ -53,4 +53,6 @@ class Lookback:
             if market.ends_month(row):  # whole calendar months, whichever day the last session falls on
                 base += pd.offsets.MonthEnd(0)
             first = min(first, int(market.days[earlier].searchsorted(to_day(base), side="right")) - 1)
-        return None if first < 0 else np.append(earlier[max(min(first, len(earlier) - self.up_to), 0) :], row)
+        if first < 0:
+            return None
+        return np.concatenate([earlier[max(min(first, len(earlier) - self.up_to), 0) :], [row]])

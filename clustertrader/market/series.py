@@ -3,14 +3,13 @@
 import numpy as np
 
 from clustertrader.market.bars import BarPanel
-from clustertrader.market.eligibility import take
-from clustertrader.market.gaps import carried, latest
+from clustertrader.market.gaps import carried, latest, take
 
 
 def unbroken_closes(bars: BarPanel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Closes in which a gap repeats the last one, so that its move falls on the day that trading resumes."""
     close = take(bars.close, rows, columns)
-    if bars.screening is not None and np.isnan(close.sum()):
+    if bars.screening is not None and np.isnan(close).any():
         if rows[-1] - rows[0] >= len(rows):  # a thin session between the rows may hold a stock's last close
             return unbroken_closes(bars, np.arange(rows[0], rows[-1] + 1), columns)[rows - rows[0]]
         close = carried(close, latest(bars.close, rows[0], columns))

@@ -12,9 +12,9 @@ from clustertrader.errors import InputError
 from clustertrader.market.bars import read_only
 from clustertrader.market.calendar import month_number, to_days, to_text
 from clustertrader.market.data import MarketData
-from clustertrader.market.eligibility import take, well_priced
+from clustertrader.market.eligibility import well_priced
 from clustertrader.market.fields import field_named
-from clustertrader.market.gaps import latest, within_short_gaps
+from clustertrader.market.gaps import count_down, latest, take, within_short_gaps
 from clustertrader.market.lookback import Lookback
 from clustertrader.market.series import on_last_basis, unbroken_closes
 from clustertrader.market.timeline import Timeline
@@ -136,8 +136,8 @@ class Window:
         close = self.close_values
         returns = close[1:] / close[:-1]
         returns -= 1
-        if np.isnan(returns.sum()):
-            returns[np.isnan(returns)] = 0
+        if (unknown := np.isnan(returns)).any():
+            returns[unknown] = 0
         return read_only(returns)
 
     @property
@@ -170,7 +170,7 @@ class Window:
     @cached_property
     def stale(self) -> np.ndarray:
         """Stocks whose returns are zero on over half of the window: they would pass for diversifiers."""
-        return read_only((self.return_values == 0).sum(axis=0) > len(self.return_values) / 2)
+        return read_only(count_down(self.return_values == 0) > len(self.return_values) // 2)
 
     @property
     def sectors(self) -> pd.Series | None:
@@ -184,33 +184,27 @@ class Window:
         """The named factors, days by factors. Without a factor table there is `Mkt-RF`, and `RF` is zero."""
         table, rows = self._market.factors, self._rows
         values = self._market.factors_on(self._market.days[rows[0] + 1 : rows[-1] + 1])
-        if table is None or values is None or set(table) <= {"RF"}:
+        known = [] if table is None else table.columns.tolist()
+        if table is None or values is None or set(known) <= {"RF"}:
             if set(names) - {"Mkt-RF", "RF"}:
                 raise InputError(f"The factors {', '.join(names)} need a recent Fama-French file: pass `factors=`.")
             market = self._index_returns()
             return np.column_stack([market if name == "Mkt-RF" else np.zeros(len(market)) for name in names])
-        source, known = self._market.sources.get("factors", "The factor table"), table.columns.tolist()
+        source = self._market.sources.get("factors", "The factor table")
         if set(names) - set(known):
             raise InputError(f"{source} lacks {', '.join(sorted(set(names) - set(known)))}: use the 5-factor file.")
         daily = values[:, [known.index(name) for name in names]]
-        missing = np.isnan(daily).any(axis=1)
-        unknown = rows[1:][missing[rows[1:] - rows[0] - 1]]
-        if len(unknown):
-            unknown = unknown[~within_short_gaps(self._market.days[unknown], to_days(table[names].dropna().index))]
-        if len(unknown):
-            raise InputError(
-                f"{source} has no factors for {to_text(self._market.days[unknown[0]])}; it runs from "
-                f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}. Keep `start=` and `end=` inside it, "
-                "or leave out `factors=`."
-            )
-        daily[missing] = 0
+        if np.isnan(daily).any():
+            missing = np.isnan(daily).any(axis=1)
+            _refuse_long_gaps(source, table[names], self._market.days[rows[1:][missing[rows[1:] - rows[0] - 1]]])
+            daily[missing] = 0
         return np.add.reduceat(daily, rows[:-1] - rows[0])  # a thin session joins the next return
 
     def _index_returns(self) -> np.ndarray:
         levels = self._market.bars.index
         if levels is None:
             known = self.priced[1:] & (self.close_values[:-1] > 0)
-            return self.return_values.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+            return self.return_values.sum(axis=1) / np.maximum(known.sum(axis=1, dtype="int32"), 1)
         levels = latest(levels[:, None], self._rows, np.zeros(len(self._rows), int))
         if np.isnan(levels).any():
             day = to_text(self.days[np.isnan(levels)][0])
@@ -255,3 +249,13 @@ class Window:
 
     def _on(self, row: int, lookback: Lookback, universe: Lookback | None = None) -> Window:
         return Window(self._market, row, lookback, universe, self.seed, self.fits, self._same_close)
+
+
+def _refuse_long_gaps(source: object, factors: pd.DataFrame, lacking: np.ndarray) -> None:
+    """Factors may lack the days of another exchange's holiday, but no more."""
+    unknown = lacking[~within_short_gaps(lacking, to_days(factors.dropna().index))]
+    if len(unknown):
+        raise InputError(
+            f"{source} has no factors for {to_text(unknown[0])}; it runs from {factors.index[0]:%Y-%m-%d} to "
+            f"{factors.index[-1]:%Y-%m-%d}. Keep `start=` and `end=` inside it, or leave out `factors=`."
+        )
