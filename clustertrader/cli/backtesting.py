@@ -1,6 +1,7 @@
 """The commands that run strategies over history."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,19 @@ if TYPE_CHECKING:
 
 RUN_FILES = ("returns.csv", "run.toml")
 benchmark_option = options.setting_options("benchmark")
+
+
+def _with_sheet_worker(command: Callable[..., None]) -> Callable[..., None]:
+    """Start it before the command's own imports, during which the other cores are idle."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        from clustertrader.reports.sheet_worker import sheet_worker
+
+        with sheet_worker(given["report"], given["jobs"]):
+            command(**given)
+
+    return run
 
 
 def _show(page: "Page", out: Path, report: bool) -> None:
@@ -31,23 +45,21 @@ def _show(page: "Page", out: Path, report: bool) -> None:
 @click.command()
 @click.argument("spec", required=False)
 @options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
+@_with_sheet_worker
 def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     """Run one strategy beside the equal-weight benchmark."""
     start_worker(given["jobs"])
     import_for_good("clustertrader.cli.inputs", "clustertrader.runners.backtest")
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.parallel import all_cores
     from clustertrader.reports.findings import describe_capacity
-    from clustertrader.reports.tearsheet import sheet_worker
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.run import Run
 
     inputs = Inputs(given)
     spec = inputs.strategy(spec)
-    run = Run.of(spec, inputs.settings)  # a typing error should not wait for the data
-    with sheet_worker() if report and (run.settings.jobs or all_cores()) > 1 else nullcontext():
-        result = runner.backtest(spec, inputs.market_for(out, report, RUN_FILES), **inputs.settings)
-        result.save(out, report=report)
+    Run.of(spec, inputs.settings)  # a typing error should not wait for the data
+    result = runner.backtest(spec, inputs.market_for(out, report, RUN_FILES), **inputs.settings)
+    result.save(out, report=report)
     overview = result.overview()
     overview.findings += describe_capacity(result)
     _show(overview, out, report)
@@ -98,6 +110,7 @@ def weights(spec: str | None, to: Path | None, explain: tuple[str, ...], **given
 @options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
 @options.switch("controls", "Also run each signal on sectors, random clusters and one cluster.  [default: on]")
 @click.option("--seeds", type=int, help="How many seeds to try each clustering with.  [default: 5]")
+@_with_sheet_worker
 def compare(
     specs: tuple[str, ...], out: Path, report: bool, controls: bool | None, seeds: int | None, **given: Any
 ) -> None:
@@ -116,6 +129,7 @@ def compare(
 
 @click.command()
 @options.together(options.output_options("demo-results"), options.seed_option, options.jobs_option)
+@_with_sheet_worker
 def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
     """See a true edge beside a false one, on a synthetic market. Needs no files and no network."""
     start_worker(jobs)

@@ -3,7 +3,6 @@
 import statistics
 from os import PathLike
 
-from clustertrader.parallel import Workers, all_cores
 from clustertrader.reports import charts
 from clustertrader.reports.backtest_page import add_figures, add_growth
 from clustertrader.reports.cost_sections import add_capacity, add_costs
@@ -12,6 +11,7 @@ from clustertrader.reports.holdings_sections import add_exposures
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
+from clustertrader.reports.sheet_worker import start_drawing
 from clustertrader.reports.tables import BREAKEVEN_MEANING, describe_terms, formatted, run_label, summary_table
 from clustertrader.reports.tearsheet import Sheet
 from clustertrader.results.comparison import ComparisonResult
@@ -35,6 +35,7 @@ class Comparison(ComparisonResult, Displayed):
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `compare` command writes."""
         market = self.results[0].market
+        sheets = [start_drawing(Sheet.of(result, result.notes).html) for result in self.results] if report else []
         tables = {
             "summary": self.summary,
             "returns": self.returns.reset_index(),
@@ -46,12 +47,9 @@ class Comparison(ComparisonResult, Displayed):
         with output_folder(folder, market, tables) as stage:
             (stage / "run.toml").write_text(describe_run(market, **self.run_file), "utf-8")
             if report:
-                sheets = [Sheet.of(result, result.notes) for result in self.results]
-                for position, page in enumerate(
-                    Workers(self.jobs or all_cores()).map(Sheet.html, sheets, "Tear sheets")
-                ):
-                    (stage / _sheet_name(position)).write_text(page, "utf-8")
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
+            for position, sheet in enumerate(sheets):
+                (stage / _sheet_name(position)).write_text(sheet(), "utf-8")
 
 
 def comparison_opening(comparison: ComparisonResult) -> Page:

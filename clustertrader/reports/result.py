@@ -17,6 +17,7 @@ from clustertrader.reports.forecast_sections import RISK_TITLE, risk_chart
 from clustertrader.reports.outputs import output_folder
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
+from clustertrader.reports.sheet_worker import start_drawing
 from clustertrader.reports.tearsheet import Sheet
 from clustertrader.results.result import RunResult
 
@@ -74,7 +75,7 @@ class Result(RunResult, Displayed):
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `backtest` command writes."""
-        sheet = self.tearsheet().start() if report else None
+        sheet = start_drawing(self.tearsheet().html) if report else None
         with output_folder(folder, self.market, self._tables()) as stage:
             if self.labels is not None:
                 self.labels.to_parquet(stage / "labels.parquet")

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from clustertrader.results.comparison import BENCHMARK
 from clustertrader.results.instrument import instrument_label
 from clustertrader.results.performance import Performance
+from clustertrader.results.ranking import BENCHMARK
 
 NET, GROSS, EQUAL_WEIGHT = "Net", "Gross", "Equal weight"
 SERIES = {"net": NET, "gross": GROSS, "benchmark": EQUAL_WEIGHT}

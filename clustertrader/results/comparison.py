@@ -10,11 +10,10 @@ import pandas as pd
 from clustertrader.results import metrics
 from clustertrader.results.inference import Interval, sharpe_difference
 from clustertrader.results.instrument import instrument_label
-from clustertrader.results.ranking import hurdle, ranks
+from clustertrader.results.ranking import BENCHMARK, hurdle, ranks
 from clustertrader.results.result import RunResult
 from clustertrader.results.run_summary import RunSummary, summary_row
 
-BENCHMARK = "benchmark"
 COSTS_BPS = (0, 1, 2, 3, 5, 7.5, 10, 15, 20, 30)
 MIN_SESSIONS = 60  # fewer give intervals that are too narrow
 
@@ -106,7 +105,6 @@ class ComparisonResult:
     entries: list[Entry]
     run_file: dict[str, Any]
     """What run.toml says besides the data."""
-    jobs: int | None = None
 
     def __post_init__(self) -> None:
         # A SPEC with costs or fills of its own has a benchmark of its own, which must be the one shown.

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+BENCHMARK = "benchmark"
+
 
 def hurdle(is_long: bool) -> str:
     """What needs no skill: the benchmark for a long book, and cash for a neutral one."""
-    return "benchmark" if is_long else "cash"
+    return BENCHMARK if is_long else "cash"
 
 
 def ranks(scores: pd.Series, bankrupt: pd.Series) -> pd.Series:

@@ -13,7 +13,8 @@ from clustertrader.market import Market
 from clustertrader.parallel import Workers
 from clustertrader.registry import UNSAVED
 from clustertrader.reports.comparison import Comparison
-from clustertrader.results.comparison import BENCHMARK, Entry
+from clustertrader.results.comparison import Entry
+from clustertrader.results.ranking import BENCHMARK
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
 from clustertrader.runners.run import Run
@@ -65,7 +66,7 @@ def compare(
         "study": {"controls": controls, "seeds": seeds},
         "settings": experiment.describe(Run.of("equal-weight", settings).settings),
     }
-    return Comparison(entries, run_file, workers.jobs)
+    return Comparison(entries, run_file)
 
 
 def _stored(strategy: str | Signal, run: Run) -> str:

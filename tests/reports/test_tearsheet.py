@@ -1,6 +1,7 @@
 """The tear sheet's figures and labels, against our own table and hand calculations."""
 
 import html
+import os
 import re
 
 import matplotlib
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
+from clustertrader.reports.sheet_worker import sheet_worker, start_drawing
 from clustertrader.reports.tearsheet.figures import draw_charts, quantstats_style
 
 
@@ -71,3 +73,23 @@ def test_each_yearly_bar_stands_over_its_own_year(years, monkeypatch):
     for bar in axes.containers[1]:
         year = labels[min(labels, key=lambda position: abs(position - bar.get_center()[0]))]
         assert bar.get_height() == pytest.approx((1 + returns["Net"][str(year)]).prod() - 1)
+
+
+def test_return_quantiles_count_years_that_end_on_a_weekend(monkeypatch):
+    monkeypatch.setattr("clustertrader.reports.tearsheet.figures._svg", lambda figure: figure)
+    dates = pd.to_datetime(["2021-03-01", "2021-12-31", "2022-06-01", "2022-12-30", "2023-06-01", "2023-12-29"])
+    returns = pd.DataFrame({"Equal weight": np.arange(6) / 100, "Net": [0.1, 0.1, 0.0, -0.1, 0.05, 0.0]}, dates)
+    with quantstats_style():
+        yearly = draw_charts(returns, 0 * returns["Net"], 252)["returns_dist"].axes[0].patches[-1]
+
+    # The years made 21%, -10% and 5%, so the box runs from -2.5% to 13%.
+    assert yearly.get_path().get_extents().intervaly == pytest.approx([-0.025, 0.13])
+
+
+def test_a_commands_worker_draws_the_same_sheet(small, monkeypatch):
+    monkeypatch.setattr("clustertrader.reports.sheet_worker.all_cores", lambda: 2)
+    sheet = ct.backtest("contrarian", small).tearsheet()
+    with sheet_worker(report=True, jobs=None):
+        assert start_drawing(os.getpid)() != os.getpid()
+        theirs, ours = start_drawing(sheet.html)(), sheet.html()
+    assert re.findall(">([^<]+)<", theirs) == re.findall(">([^<]+)<", ours)

@@ -3,6 +3,6 @@
 `quantstats.reports.html` is not called. It returns only finished markup, in which the faults cannot be mended.
 """
 
-from clustertrader.reports.tearsheet.sheet import Sheet, sheet_worker
+from clustertrader.reports.tearsheet.sheet import Sheet
 
-__all__ = ["Sheet", "sheet_worker"]
+__all__ = ["Sheet"]

@@ -13,11 +13,12 @@ from clustertrader.reports.tables import EQUAL_WEIGHT, NET
 from clustertrader.reports.tearsheet.rows import with_opening_day
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MIN_MONTHS = 4  # for a distribution of monthly returns
+PERIODS = {"Daily": "D", "Weekly": "W", "Monthly": "M", "Quarterly": "Q", "Yearly": "Y"}
 STYLE = {
+    "figure.hooks": [f"{__name__}:_skip_layout"],
     "svg.fonttype": "none",  # text as text, in the browser's font: smaller and quicker
     "text.parse_math": False,  # names are users' text
     "font.size": 11,
@@ -30,6 +31,11 @@ STYLE = {
     "xtick.major.size": 0,
     "ytick.major.size": 0,
 }
+
+
+def _skip_layout(figure: "Figure") -> None:
+    """quantstats spends a third of its time on margins for labels that we then replace. `_svg` sets ours."""
+    vars(figure).update(tight_layout=lambda **_: None, autofmt_xdate=lambda: None)
 
 
 @contextmanager
@@ -63,7 +69,7 @@ def draw_charts(returns: pd.DataFrame, cash: pd.Series, periods: int) -> dict[st
 
     net, benchmark = returns[NET], returns[EQUAL_WEIGHT]
     own = returns.drop(columns=EQUAL_WEIGHT).squeeze(axis="columns")
-    monthly = (1 + returns[[NET, EQUAL_WEIGHT]]).groupby(returns.index.to_period("M")).prod() - 1
+    monthly = _compounded(returns[[NET, EQUAL_WEIGHT]], "M")
     half_year, opened = (periods + 1) // 2, with_opening_day(net)
     tall: dict[str, Any] = {"figsize": (8, 4), "ylabel": "", "show": False, "subtitle": False}
     low = tall | {"figsize": (8, 3)}
@@ -91,22 +97,17 @@ def draw_charts(returns: pd.DataFrame, cash: pd.Series, periods: int) -> dict[st
     heatmap = plots.monthly_heatmap(net, figsize=(8, 4), cbar=False, returns_label=NET, ylabel="", show=False)
     figures["monthly_heatmap"] = _blank_other_months(heatmap, monthly.index)
     if len(monthly) >= MIN_MONTHS:
-        figures["returns_dist"] = _in_percent(plots.distribution(net, title=NET, **tall), "y")
+        figures["returns_dist"] = _in_percent(_return_quantiles(net), "y")
     return {name: _svg(figure) for name, figure in figures.items()}
+
+
+def _compounded(returns: pd.DataFrame | pd.Series, period: str) -> pd.DataFrame | pd.Series:
+    return (1 + returns).groupby(returns.index.to_period(period)).prod() - 1
 
 
 def _in_percent(figure: "Figure", axis: str) -> "Figure":
     """quantstats cuts its labels to whole percents, so that 2.5% reads 2%, and a quiet run's all read 0%."""
     getattr(figure.axes[0], f"{axis}axis").set_major_formatter(lambda value, _: f"{round(100 * value, 4) + 0:,g}%")
-    return _levelled(figure)
-
-
-def _levelled(figure: "Figure") -> "Figure":
-    """Upright labels, in margins that have room for the new ones."""
-    axes: Axes = figure.axes[0]
-    for label in axes.xaxis.get_majorticklabels():
-        label.set(rotation=0, horizontalalignment="center")
-    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.4 / figure.get_figheight())
     return figure
 
 
@@ -115,7 +116,7 @@ def _dated(figure: "Figure", *, percent: bool = True) -> "Figure":
 
     locator = AutoDateLocator(minticks=3, maxticks=9)
     figure.axes[0].xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
-    return _in_percent(figure, "y") if percent else _levelled(figure)
+    return _in_percent(figure, "y") if percent else figure
 
 
 def _label_years(figure: "Figure", years: pd.Index) -> "Figure":
@@ -123,7 +124,7 @@ def _label_years(figure: "Figure", years: pd.Index) -> "Figure":
     axes = figure.axes[0]
     centres = np.mean([[bar.get_center()[0] for bar in bars] for bars in axes.containers], axis=0)
     step = -(-len(years) // 13)
-    axes.set_xticks(centres[::step], years[::step].astype(str))
+    axes.set_xticks(centres[::step], years[::step].astype(str), rotation=0, horizontalalignment="center")
     axes.set_xticks([], minor=True)
     axes.set_xlim(centres[0] - 0.5, centres[-1] + 0.5)
     return _in_percent(figure, "y")
@@ -149,6 +150,22 @@ def _blank_other_months(figure: "Figure", months: pd.PeriodIndex) -> "Figure":
     return figure
 
 
+def _return_quantiles(returns: pd.Series) -> "Figure":
+    """In place of quantstats' chart, which loses each period that does not end on a session, and repeats the others."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((8, 4))
+    figure.suptitle(f"{NET} - Return Quantiles", y=0.94, fontweight="bold", fontsize=14)
+    axes = figure.subplots()
+    axes.spines[:].set_visible(False)
+    samples = [_compounded(returns, period) for period in PERIODS.values()]
+    style = {"boxprops": {"facecolor": "#348dc1"}, "medianprops": {"color": "black"}}
+    axes.boxplot(samples, tick_labels=list(PERIODS), widths=0.8, patch_artist=True, **style)
+    return figure
+
+
 def _svg(figure: "Figure") -> str:
+    height = figure.get_figheight()  # in inches
+    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.4 / height, top=1 - 0.55 / height)
     figure.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "<svg" + text.getvalue().partition("<svg")[2]

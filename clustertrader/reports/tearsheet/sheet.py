@@ -1,19 +1,13 @@
 """A result's tear sheet, as a page and inside a notebook."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from html import escape
-from importlib import import_module
 from importlib.metadata import version
 from typing import Self
 
 import pandas as pd
 
-from clustertrader.parallel import side_process
 from clustertrader.reports.page import render
 from clustertrader.reports.tables import EQUAL_WEIGHT, NET, labelled_figures, labelled_returns
 from clustertrader.reports.tearsheet.figures import draw_charts, quantstats_style
@@ -21,23 +15,6 @@ from clustertrader.reports.tearsheet.rows import drawdown_rows, metric_rows, yea
 from clustertrader.results.performance import Performance
 
 MIN_SESSIONS = 5
-_WORKER: ContextVar[Executor | None] = ContextVar("worker", default=None)
-
-
-def _load_quantstats() -> None:
-    import_module("quantstats")
-
-
-@contextmanager
-def sheet_worker() -> Iterator[None]:
-    """Load quantstats in another process, where `Sheet.start` then draws. Loading takes as long as drawing."""
-    with side_process() as worker:
-        worker.submit(_load_quantstats)
-        token = _WORKER.set(worker)
-        try:
-            yield
-        finally:
-            _WORKER.reset(token)
 
 
 @dataclass(repr=False)
@@ -75,11 +52,6 @@ class Sheet:
                     "drawdowns": drawdown_rows(self.returns[NET]),
                 }
         return render("tearsheet.html", sheet=self, obstacle=obstacle, version=version("quantstats"), **parts)
-
-    def start(self) -> Callable[[], str]:
-        """Begin `html` in the `sheet_worker`, if there is one. Call the result for the page."""
-        worker = _WORKER.get()
-        return self.html if worker is None else worker.submit(self.html).result
 
     def __repr__(self) -> str:
         return f"<Tear sheet of {self.title}>"
