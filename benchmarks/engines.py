@@ -1,5 +1,9 @@
-"""DynMSA beside a plain leidenalg loop, dense graphs beside igraph alone, and `spectral` beside scikit-learn."""
+"""DynMSA beside a plain leidenalg loop, dense graphs beside igraph alone, and `spectral` beside scikit-learn.
 
+With the argument `crowded`, it checks DynMSA's shortcut instead, which takes some minutes.
+"""
+
+import sys
 from functools import partial
 from unittest.mock import patch
 
@@ -40,10 +44,14 @@ def plain_month(window, seed):
     return max(partitions, key=lambda labels: separation(scores, labels))
 
 
+def month_ends(market, lookback):
+    return [row for row in range(len(market.days)) if market.ends_month(row) and lookback.rows(market, row) is not None]
+
+
 def dynmsa():
     whole = real_market("sp500")
     market = ct.Market(whole.close["2017-06-30":].dropna(axis=1).drop(columns="AMCR"), sectors=whole.sectors)
-    rows = [row for row in range(len(market.days)) if market.ends_month(row) and YEAR.rows(market, row) is not None]
+    rows = month_ends(market, YEAR)
     windows = [ct.Window(market, row, YEAR) for row in rows[::15]]  # the plain loop takes seconds a month
     cluster_job = ClusterJob(ct.clustering.DynMSA(), YEAR)
 
@@ -61,6 +69,23 @@ def dynmsa():
         gaps = [separation(standardise(w.return_values), labels) for w, labels in zip(windows, partitions, strict=True)]
         agreement = np.mean(list(map(adjusted_rand_score, partitions, plain)))
         print(f"{name}: objective {np.mean(gaps):.4f}, ARI with plain {agreement:.3f}")
+
+
+def crowded_graphs():
+    """How often passing over unpromising crowded graphs changes DynMSA's clusters, on every month of real panels."""
+    for name in ("sp500", "delisted", "nikkei225", "india"):
+        market = real_market(name)
+        for lookback in (ct.Lookback(months=3), YEAR):
+            job = ClusterJob(ct.clustering.DynMSA(spectral_step=False), lookback)
+            windows = [ct.Window(market, row, lookback) for row in month_ends(market, lookback)]
+            ours = [job(window, [0])[0] for window in windows]
+            with patch("clustertrader.clustering.dynmsa.CROWDED_EDGES", np.inf):
+                changed = sum(
+                    (job(window, [0])[0] != labels).any() for window, labels in zip(windows, ours, strict=True)
+                )
+            print(
+                f"{name}, {lookback}: {changed} of {len(windows)} months differ from Leiden on all graphs", flush=True
+            )
 
 
 def dense_route(engine, residuals):
@@ -95,7 +120,9 @@ def spectral(stocks, k=10):
     print("ARI with planted:", [round(adjusted_rand_score(truth, model.labels_), 3) for _, model in runs.values()])
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:] == ["crowded"]:
+    crowded_graphs()
+elif __name__ == "__main__":
     spectral(500)
     spectral(2000)
     dynmsa()

@@ -32,7 +32,7 @@ def dense_leiden(
         alike = np.where(degrees < FEW_EDGES, alike.max() + 1 + np.arange(len(alike)), alike)
     labels, degrees, random = start, degrees.astype(float), np.random.default_rng(seed)
     for _ in range(ITERATIONS):
-        settled = _move_nodes(adjacency, degrees, labels, random)
+        settled = move_nodes(adjacency, degrees, labels, random)
         labels = _move_parts(adjacency, degrees, settled, _numbered(alike * (settled.max() + 1) + settled), seed)
         unmoved = labels.max() == settled.max() and np.array_equal(_labels_of(settled, labels)[settled], labels)
         if unmoved and len(labels) > WIDE:  # another round would pose the same problems again
@@ -64,7 +64,7 @@ def _floats(sums: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(sums, np.promote_types(sums.dtype, "float32"))
 
 
-def _move_nodes(
+def move_nodes(
     adjacency: np.ndarray, degrees: np.ndarray, labels: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """Move nodes in random order, each to its best community, until none gains."""

@@ -1,14 +1,16 @@
 """The Dynamic Modularity-Spectral Algorithm (Algorithm 1 of the DynMSA paper)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import cache, partial
+from itertools import takewhile
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from clustertrader.clustering.correlation import WIDE, cleaned_loadings
-from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden
+from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden, move_nodes
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.graphs import Backend, graph_of, pairs_in, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
@@ -20,6 +22,15 @@ from clustertrader.parameters import Count
 ROUNDING = 1e-9  # cleaning pure noise leaves zeros, whose sign is rounding
 ALIKE_GROUPS = 40
 WIDE_ALIKE_GROUPS, WIDE_ALIKE_COMPONENTS = 15, 30
+CROWDED_EDGES = 20_000
+PROMISING = 0.5
+"""Leiden runs on a crowded graph only if a rough partition of it reaches this share of the best objective."""
+
+
+class Candidate(NamedTuple):
+    threshold: float
+    labels: np.ndarray
+    objective: float
 
 
 @dataclass(kw_only=True)
@@ -71,9 +82,8 @@ class DynMSA(Engine):
             groups = PCAWard(k=min(11, max(2, sample.stocks // 3)), zero_run=0)
             start, self.started_from_ = groups.cluster(sample, seed), "pca-ward"
         start = np.unique(start, return_inverse=True)[1]
-        candidates = self._partitions(sample.scores, start, seed)
         scores = np.asfortranarray(sample.scores)  # its columns are summed for each of thirty partitions
-        self.threshold_, labels = max(candidates, key=lambda candidate: separation(scores, candidate[1]))
+        self.threshold_, labels = self._best_partition(sample.scores, partial(separation, scores), start, seed)
         self.leiden_labels_ = labels
         if self.spectral_step:
             # max keeps the first of equals, so a regrouping must raise the objective to be kept.
@@ -81,23 +91,40 @@ class DynMSA(Engine):
         self.objective_ = separation(scores, labels)
         return labels
 
-    def _partitions(self, scores: np.ndarray, start: np.ndarray, seed: int) -> Iterator[tuple[float, np.ndarray]]:
-        """Each threshold, rising, with the communities of its graph."""
+    def _best_partition(
+        self, scores: np.ndarray, objective: Callable[[np.ndarray], float], start: np.ndarray, seed: int
+    ) -> tuple[float, np.ndarray]:
+        """The lowest of the thresholds whose communities have the highest objective, and those."""
         loadings = cleaned_loadings(scores) if self.clean else scores.T
         if len(start) > WIDE:
             loadings = loadings.astype("float32")
         matrix = loadings @ loadings.T
         np.fill_diagonal(matrix, 0)
+        alike = cache(lambda: self._similar(scores, loadings, seed) * len(start) + start)  # and of one sector
+
+        def candidates(thresholds: list[float]) -> list[Candidate]:
+            found = self._partitions(matrix, thresholds, start, alike, seed)
+            return [Candidate(threshold, labels, objective(labels)) for threshold, labels in found]
+
         thresholds = np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist()
-        alike = None
+        crowded = _crowded(matrix, thresholds) if self.backend == "igraph" else []
+        others = candidates(thresholds[len(crowded) :])
+        best = max((each.objective for each in others), default=0)
+        if best > 0:
+            rough = _rough_partitions(matrix, crowded, start, seed)
+            crowded = sorted(threshold for threshold, labels in rough if objective(labels) > PROMISING * best)
+        winner = max(candidates(crowded) + others, key=lambda each: each.objective)
+        return winner.threshold, winner.labels
+
+    def _partitions(
+        self, matrix: np.ndarray, thresholds: list[float], start: np.ndarray, alike: Callable[[], np.ndarray], seed: int
+    ) -> Iterator[tuple[float, np.ndarray]]:
+        """Each threshold, rising, with the communities of its graph."""
         while thresholds and self.backend == "igraph":
-            linked = matrix > max(thresholds[0], ROUNDING)
+            linked = _linked(matrix, thresholds[0])
             if np.count_nonzero(linked) <= 2 * DENSE_EDGES:
                 break
-            if alike is None:  # similar stocks of one sector
-                alike = self._similar(scores, loadings, seed) * len(start) + start
-            degrees = np.bitwise_count(np.packbits(linked, axis=1)).sum(axis=1)  # a tenth of a plain sum's time
-            yield thresholds.pop(0), dense_leiden(linked.view("uint8"), degrees, start, alike, seed)
+            yield thresholds.pop(0), dense_leiden(linked.view("uint8"), _degrees(linked), start, alike(), seed)
         for threshold, graph in _thinning_graph(matrix, thresholds):
             yield threshold, self._leiden(graph, start, seed)
 
@@ -134,11 +161,39 @@ class DynMSA(Engine):
             yield merged[labels]
 
 
+def _linked(matrix: np.ndarray, threshold: float) -> np.ndarray:
+    return matrix > max(threshold, ROUNDING)
+
+
+def _degrees(linked: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(np.packbits(linked, axis=1)).sum(axis=1)  # a tenth of a plain sum's time
+
+
+def _crowded(matrix: np.ndarray, thresholds: list[float]) -> list[float]:
+    """The lowest thresholds, at which every stock has an edge and a quarter of all pairs are linked.
+
+    Their graphs cost Leiden most of its time, and fall into a few large communities, which seldom win.
+    """
+    weakest, many = matrix.max(axis=1).min(), max(matrix.size / 4, 2 * CROWDED_EDGES)
+    return list(takewhile(lambda each: each < weakest and np.count_nonzero(matrix > each) > many, thresholds))
+
+
+def _rough_partitions(
+    matrix: np.ndarray, thresholds: list[float], labels: np.ndarray, seed: int
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Leiden's first step alone at each threshold, falling, and each from the communities of the one before."""
+    random = np.random.default_rng(seed)
+    for threshold in reversed(thresholds):
+        linked = _linked(matrix, threshold)
+        labels = move_nodes(linked.view("uint8"), _degrees(linked).astype(float), labels, random)
+        yield threshold, labels
+
+
 def _thinning_graph(matrix: np.ndarray, thresholds: list[float]) -> Iterator[tuple[float, Any]]:
     """One graph, thinned for each threshold that changes it, which is far cheaper than building each anew."""
     if not thresholds:
         return
-    first, second = pairs_in(matrix > max(thresholds[0], ROUNDING))
+    first, second = pairs_in(_linked(matrix, thresholds[0]))
     strengths = matrix[first, second]
     graph = graph_of(len(matrix), first, second)
     yield thresholds[0], graph
