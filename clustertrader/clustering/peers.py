@@ -23,8 +23,6 @@ class Peers(Engine):
 
     It does best on two years of raw returns, and draws no random numbers.
 
-    Example: ``Peers().fit(returns).labels_``, with `returns` as days by stocks.
-
     Examples
     --------
     >>> Peers(k=4).fit(returns).labels_.shape == returns.columns.shape

@@ -49,7 +49,7 @@ def separation(scores: np.ndarray, labels: np.ndarray) -> float:
 
 def mean_peer_correlation(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each stock's mean correlation with the others in its cluster; zero for a singleton."""
-    totals = scores @ np.eye(labels.max() + 1)[labels]
+    totals = cluster_sums(scores, labels)
     peers = np.bincount(labels)[labels] - 1
     return np.where(peers, np.einsum("ij,ij->j", scores, totals[:, labels] - scores) / np.maximum(peers, 1), 0)
 

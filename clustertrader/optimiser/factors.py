@@ -98,12 +98,7 @@ class Factors:
         return np.concatenate([alone - step[size:].dot(fitted) - charged / pivots, step])
 
 
-@lru_cache(maxsize=64)
-def _row_starts(rows: int, count: int) -> np.ndarray:
-    return count * np.arange(rows)[:, None]
-
-
 def _sums(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
     """Each row's values added up by label: rows by `count`."""
-    places = labels + _row_starts(len(rows), count)
+    places = labels + count * np.arange(len(rows))[:, None]
     return np.bincount(places.ravel(), rows.ravel(), count * len(rows)).reshape(len(rows), count)

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from clustertrader.risk.correlation import fit_correlation
 from clustertrader.risk.factor_risk import FactorRisk
-from clustertrader.risk.job import RiskModel
-from clustertrader.risk.model import RiskFit
+from clustertrader.risk.fit import RiskFit
+from clustertrader.risk.model import RiskModel
 from clustertrader.risk.volatility import daily_volatility
 
 if TYPE_CHECKING:

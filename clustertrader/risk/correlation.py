@@ -25,12 +25,11 @@ def fit_correlation(
     `clusters` are partitions to average over, each with a label per stock and -1 for none. A `Peers` engine
     stands for two: its own, and a finer one from the same tree. With none, the components stand alone.
 
-    Example: ``fit_correlation(returns, Peers()).scaled(daily_volatility(returns))``.
-
     Examples
     --------
     >>> bool(np.allclose(fit_correlation(returns.to_numpy()).variances, 1))
     True
+    >>> risk = fit_correlation(returns.to_numpy(), Peers()).scaled(ct.risk.daily_volatility(returns.to_numpy()))
     """
     scores, known = robust_scores(returns), np.isfinite(returns)
     stocks = scores.shape[1]

@@ -16,7 +16,7 @@ from clustertrader.clustering.inputs import checked_returns
 from clustertrader.parallel import one_thread
 from clustertrader.parameters import Count, checked
 from clustertrader.risk.correlation import COMPONENTS
-from clustertrader.risk.model import FIT_DAYS, RiskFit
+from clustertrader.risk.fit import FIT_DAYS, RiskFit
 
 
 class ClusterCovariance(EmpiricalCovariance):

@@ -16,8 +16,6 @@ class FactorRisk:
 
     Every stock is exposed to a few common factors, and to one cluster factor in each partition.
 
-    Example: ``risk.variance(weights) ** 0.5`` is a book's daily volatility.
-
     Examples
     --------
     >>> risk = ct.risk.fit_correlation(returns.to_numpy())

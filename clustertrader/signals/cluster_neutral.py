@@ -7,10 +7,9 @@ import msgspec
 import numpy as np
 
 from clustertrader.market import Lookback, Window
-from clustertrader.risk import RiskModel
 from clustertrader.risk.volatility import YEAR
 from clustertrader.signals.forecast import Forecast, standard_scores
-from clustertrader.signals.optimiser_step import risk_on
+from clustertrader.signals.risk_signal import risk_on
 
 MONTH = 21
 REVERSAL_HALF_LIVES = (3, 10)
@@ -42,7 +41,7 @@ class ClusterNeutral(Forecast):
         return Lookback(days=YEAR)
 
     def scores(self, window: Window) -> np.ndarray:
-        moves = window.return_values * risk_on(window, RiskModel(self.engine)).variances ** -0.5
+        moves = window.return_values * risk_on(window, self.risk_model).variances ** -0.5
         moves.clip(-LARGEST_MOVE, LARGEST_MOVE, out=moves)
         sums = np.array([weights @ moves for weights in _DAY_WEIGHTS])  # a matrix product would first copy `moves`
         sums[:, window.stale] = np.nan

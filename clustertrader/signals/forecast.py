@@ -2,26 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clustertrader.clustering import EngineLike
-from clustertrader.clustering.fitting import WindowJob
 from clustertrader.errors import InputError
 from clustertrader.market import Window
 from clustertrader.parameters import NonNegative, Positive, Share
 from clustertrader.risk import RiskModel
-from clustertrader.signals.cluster_signal import ClusterSignal
 from clustertrader.signals.optimiser_step import Optimiser, weight_per_score
+from clustertrader.signals.risk_signal import RiskSignal
 from clustertrader.signals.signal import Step, Weights
 
 SCORE_CLIP = 3.0
 
 
 @dataclass(kw_only=True)
-class Forecast(ClusterSignal):
+class Forecast(RiskSignal):
     """Subclasses set `lookback` and write `scores`. By default the book is daily and dollar-neutral.
 
     A stock's expected daily return is `ic` x its volatility x its standard score. Each decision maximises the book's
@@ -39,8 +36,6 @@ class Forecast(ClusterSignal):
     >>> result = ct.backtest(Reversal(gross=1), ct.synthetic_market(40, 1.2))
     """
 
-    engine: EngineLike = "peers"
-    """The risk model's engine; "single" leaves clusters out."""
     ic: Share = 0.0036
     """The correlation expected between the scores and one day's returns. A higher one pays for more trading."""
     holding_days: Positive = 10.0
@@ -63,7 +58,6 @@ class Forecast(ClusterSignal):
         for parameter in fields(Forecast):
             if getattr(self, parameter.name) is parameter.default:  # not passed, so a subclass's attribute holds
                 setattr(self, parameter.name, getattr(type(self), parameter.name))
-        self.engine = RiskModel(self.engine).engine
         super().__post_init__()
         if self.net > min(self.gross, 1):
             raise InputError(f"net={self.net:g} can be no more than 1, nor than gross={self.gross:g}.")
@@ -88,12 +82,6 @@ class Forecast(ClusterSignal):
         shared = {parameter.name: getattr(self, parameter.name) for parameter in fields(Forecast)}
         return [Optimiser(model=RiskModel(shared.pop("engine")), **shared)]
 
-    def jobs(self, seed: int) -> list[tuple[WindowJob[Any], list[int]]]:
-        return [*RiskModel(self.engine).jobs(seed)]
-
-    def labels(self, window: Window) -> np.ndarray:
-        return RiskModel(self.engine).labels(window)
-
     def usable_stocks(self, window: Window) -> int:
         return len(window.columns)
 
@@ -102,10 +90,10 @@ def standard_scores(scores: np.ndarray) -> np.ndarray:
     """Less their mean, over their deviation, and clipped at 3. NaN where they are not finite, or all are the same."""
     known, standard = np.isfinite(scores), np.full(len(scores), np.nan)
     values = scores[known]
-    if len(values) and (spread := values[values.argmax()] - values[values.argmin()]):
+    if len(values) and (spread := np.ptp(values)):
         values = (values - values.sum() / len(values)) / spread  # so that no scale overflows when squared
         values /= (values.dot(values) / len(values)) ** 0.5
-        standard[known] = np.minimum(np.maximum(values, -SCORE_CLIP), SCORE_CLIP)
+        standard[known] = values.clip(-SCORE_CLIP, SCORE_CLIP)
     return standard
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,19 +11,10 @@ from clustertrader.market import Window
 from clustertrader.optimiser import Constraints, Problem, TradingCosts, optimise
 from clustertrader.optimiser.problem import UNLIMITED
 from clustertrader.risk import FactorRisk, RiskModel
+from clustertrader.signals.risk_signal import risk_on
 
 USUAL_TRADE = 0.25  # of the usual position
 ROUNDING = 1e-12
-
-_forecasts: WeakKeyDictionary[Window, tuple[tuple[str, int], FactorRisk]] = WeakKeyDictionary()
-
-
-def risk_on(window: Window, model: RiskModel) -> FactorRisk:
-    """The model's forecast, made once for a signal and its step."""
-    key = model.key_on(window)
-    if window not in _forecasts or _forecasts[window][0] != key:
-        _forecasts[window] = key, model.forecast(window)
-    return _forecasts[window][1]
 
 
 def weight_per_score(gross: float, stocks: int) -> float:

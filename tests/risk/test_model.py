@@ -1,87 +1,88 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import clustertrader as ct
 from clustertrader.clustering import Peers
-from clustertrader.risk import RiskFit, daily_volatility, fit_correlation
-from clustertrader.risk.volatility import Volatility
-from tests.risk.planted import planted_returns
+from clustertrader.risk import RiskFit, RiskModel
+from tests.risk.planted import planted_market
+
+FIVE_DAYS = ct.Lookback(days=5)
 
 
-def least_variance(covariance):
-    weights = np.linalg.solve(covariance, np.ones(len(covariance)))
-    return weights / weights.sum()
+@pytest.fixture(scope="module")
+def market():
+    return planted_market(days=620)
 
 
-def test_factor_algebra_matches_the_dense_matrix():
-    returns, truth, _ = planted_returns()
-    risk = RiskFit.of(returns, [truth, np.where(truth < 3, -1, truth % 4)]).forecast()
-    dense = risk.common @ risk.common.T + np.diag(risk.specific)
-    for labels, loadings in zip(risk.labels, risk.loadings, strict=True):
-        dense += np.outer(loadings, loadings) * (labels[:, None] == labels)
-    weights, some = np.random.default_rng(0).normal(size=120), np.arange(5, 100, 3)
-    np.testing.assert_allclose(risk.covariance(), dense, atol=1e-15)
-    np.testing.assert_allclose(risk.variances, dense.diagonal())
-    np.testing.assert_allclose(risk.times(weights), dense @ weights)
-    np.testing.assert_allclose(risk.solve(weights), np.linalg.solve(dense, weights))
-    np.testing.assert_allclose(risk.betas(), dense.mean(axis=1) / dense.mean())
-    np.testing.assert_allclose(risk.take(some).covariance(), dense[np.ix_(some, some)], atol=1e-15)
+def forecast(market, date, model=None, lookback=FIVE_DAYS):
+    return (model or RiskModel()).forecast(market.window(date, lookback))
 
 
-def test_it_recovers_a_planted_covariance_and_clusters_help():
-    returns, _, truth = planted_returns(groups=30, size=8)
-    with_clusters, without = (RiskFit.of(returns, clusters).forecast().covariance() for clusters in (Peers(), ()))
-    assert with_clusters.mean() == pytest.approx(truth.mean(), rel=0.2)
-    books = [least_variance(estimate) for estimate in (with_clusters, without, np.cov(returns.T))]
-    ours, plain, sample = (book @ truth @ book for book in books)
-    assert ours < plain < sample
+@pytest.mark.parametrize(
+    ("date", "month_end"), [("2022-04-14", "2022-03-31"), ("2022-03-31", "2022-03-31"), ("2021-01-15", "2020-12-31")]
+)
+def test_it_is_the_last_month_ends_fit_carried_forward(market, date, month_end):
+    returns = market.close.pct_change().iloc[1:]
+    fit = RiskFit.of(returns[:month_end].to_numpy()[-504:], Peers())
+    expected = fit.forecast(returns[month_end:date].to_numpy()[1:])
+    np.testing.assert_allclose(forecast(market, date).covariance(), expected.covariance(), rtol=1e-9)
 
 
-def test_a_short_history_is_no_diversifier():
-    returns = planted_returns()[0]
-    whole = fit_correlation(returns).common[::6, 0].mean()
-    returns[:252, ::6] = np.nan
-    assert fit_correlation(returns).common[::6, 0].mean() == pytest.approx(whole, rel=0.07)
+def test_neither_the_future_nor_the_distant_past_nor_the_look_back_matters(market):
+    date = "2022-04-29"
+    whole = forecast(market, "2022-04-28").covariance()
+    needed = ct.Market(market.close[:date].iloc[-RiskModel.history.up_to - 2 : -1])
+    np.testing.assert_array_equal(forecast(needed, "2022-04-28").covariance(), whole)
+    np.testing.assert_array_equal(forecast(market, "2022-04-28", lookback=ct.Lookback(months=9)).covariance(), whole)
 
 
-def test_volatility_by_hand():
-    sizes = np.r_[[0.05] * 100, [0.01] * 210, [0.02] * 42]
-    returns = np.outer(sizes * (-1) ** np.arange(352), [1, 1])
-    year = (210 * 0.01**2 + 42 * 0.02**2) / 252
-    recent = (0.5 * 0.02**2 + (0.5 - 0.5**6) * 0.01**2) / (1 - 0.5**6)
-    np.testing.assert_allclose(daily_volatility(returns), np.sqrt((year + recent) / 2))
+def test_new_and_stale_stocks_are_not_taken_for_safe(market):
+    close = market.close.copy()
+    close.iloc[:-30, 0] = np.nan
+    close.iloc[-30:, 0] = 50 * (1 + 0.08 * (-1.0) ** np.arange(30))
+    close.iloc[:, 1] = 10.0
+    window = ct.Market(close).window(close.index[-1], FIVE_DAYS)
+    risk = RiskModel().forecast(window)
+    volatility = risk.variances**0.5
+    assert volatility[0] > 0.15
+    assert volatility[1] == pytest.approx(np.median(volatility[2:]))
+    assert risk.betas()[:2].min() > 0.5
+    assert RiskModel().labels(window)[:2].tolist() == [-1, -1]
+    np.testing.assert_allclose(
+        risk.covariance()[2:, 2:], forecast(ct.Market(close.iloc[:, 2:]), window.date).covariance()
+    )
 
 
-def test_updating_volatility_agrees_with_refitting():
-    returns = planted_returns(days=273)[0]
-    returns[252:] *= 2
-    updated = Volatility.of(returns[:252]).after(returns[252:]).stocks
-    np.testing.assert_allclose(updated, daily_volatility(returns), rtol=0.03)
+def test_a_month_without_a_fit_still_has_a_forecast(market):
+    members = pd.DataFrame({"ticker": market.tickers, "start_date": "2022-04-10", "end_date": None})
+    late = ct.Market(market.close, membership=members)
+    assert np.linalg.eigvalsh(forecast(late, "2022-04-14").covariance()).min() > 0
+    assert ct.weights("min-variance", late.until("2022-04-14")).sum() == pytest.approx(1)
 
 
-def test_a_bad_price_is_clipped_but_a_crash_is_not():
-    returns = planted_returns()[0]
-    before = daily_volatility(returns)
-    spiked, crashed = returns.copy(), returns.copy()
-    spiked[-3, 0], crashed[-3] = 13_000, -0.25
-    assert daily_volatility(spiked)[0] < 1.3 * before[0]
-    assert (daily_volatility(crashed) ** 2 - before**2).mean() == pytest.approx(0.25**2 * 0.01, rel=0.1)
+def test_any_engine_or_none(market):
+    by_sector = forecast(market, "2022-04-14", RiskModel("sectors"))
+    assert by_sector.clusters.tolist() == market.sector_codes.tolist()
+    assert forecast(market, "2022-04-14", RiskModel(None)).cluster_exposures.shape == (len(market.tickers), 0)
 
 
-def test_the_forecast_follows_a_market_storm_between_fits():
-    returns = planted_returns()[0]
-    fit, equal = RiskFit.of(returns, Peers()), np.full(120, 1 / 120)
-    storm = returns[:15] + 0.04 * (-1) ** np.arange(15)[:, None]
-    whole = np.vstack([returns, storm]) @ equal
-    assert fit.forecast(storm).variance(equal) ** 0.5 == pytest.approx(daily_volatility(whole[:, None])[0], rel=0.1)
+def test_a_sweep_fits_each_month_once(market, monkeypatch):
+    days, fit = [], RiskModel.__call__
+    monkeypatch.setattr(
+        RiskModel, "__call__", lambda self, window, seeds: days.append(window.day) or fit(self, window, seeds)
+    )
+    ct.sweep("min-variance", market, {"cap": [0.05, 0.1], "target_volatility": [0.05, 0.1]}, start="2022", jobs=1)
+    assert len(days) == len(set(days)) == 5
 
 
-@pytest.mark.parametrize("shape", [(2, 2), (3, 40), (300, 1), (300, 2), (300, 7), (30, 200)])
-@pytest.mark.parametrize("fault", ["none", "twins", "constant", "empty", "all constant"])
-def test_awkward_returns_give_a_positive_definite_model(shape, fault):
-    returns = np.random.default_rng(0).normal(0, 0.01, shape)
-    returns[:, 0] = {"twins": returns[:, -1], "constant": 0, "empty": np.nan}.get(fault, returns[:, 0])
-    returns *= fault != "all constant"
-    with np.errstate(divide="raise", invalid="raise"):
-        risk = RiskFit.of(returns, Peers()).forecast(returns[:2])
-    assert risk.specific.min() > 0
-    assert np.linalg.eigvalsh(risk.covariance()).min() > 0
+def test_a_book_is_charged_for_a_theme_that_the_model_misses(market):
+    """The theme is one month old, so the month-end fit has not seen it."""
+    returns, sides = market.close.pct_change().fillna(0), (-1.0) ** np.arange(40)
+    returns.loc["2022-04"] += 0.01 * np.outer((-1) ** np.arange(21), sides)
+    window, model = ct.Market(100 * (1 + returns).cumprod()).window("2022-04-28", FIVE_DAYS), RiskModel()
+    squares, decay = (returns[:"2022-04-28"][-252:] @ sides) ** 2, 0.5 ** (np.arange(252)[::-1] / 42)
+    assert model.book_variance(window, sides) == pytest.approx(
+        (squares.mean() + np.average(squares, weights=decay)) / 2
+    )
+    assert model.book_variance(window, sides) > 2 * model.forecast(window).variance(sides)

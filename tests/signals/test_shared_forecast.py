@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans
 
 import clustertrader as ct
 from clustertrader.risk import RiskModel
-from clustertrader.signals.optimiser_step import risk_on
+from clustertrader.signals.risk_signal import risk_on
 
 
 def test_engines_that_differ_only_in_seed_get_their_own_forecasts():
