@@ -84,7 +84,7 @@ class FixedWeights(Signal):
         self._tickers = pd.Index([str(ticker).strip() for ticker in weights.columns.tolist()], dtype=object)
         if not self._days or len(set(self._days)) < len(rows) or self._tickers.has_duplicates:
             raise InputError("FixedWeights needs at least one row, and each date and ticker only once.")
-        self._values = values.take(rows, axis=0)
+        self._values = np.ascontiguousarray(values[rows])
         self._aligned: tuple[pd.Index | None, np.ndarray] = (None, self._values)
 
     @property

@@ -43,9 +43,6 @@ class PeriodEnds:
         raise NotImplementedError
 
     def is_due(self, sessions: Timeline, day: int, last_decision: int) -> bool:
-        following = sessions.after(day)
-        if following is not None and self.period(following) == self.period(last_decision):
-            return False  # most days, and quick to see
         return sessions.last_finished(self.period, day) > sessions.last_finished(self.period, last_decision)
 
 
