@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,31 @@ from clustertrader.market.reading import ReadOptions, read_factors, read_field
 LARGEST_DAILY_RATE = 0.0004  # 10.6% a year
 LEAST_YEARLY_RATE = 0.002
 """A table's largest rate says which kind it holds. Between the two it could be either."""
+LEAST_DAILY_RATE = -0.00005  # -1.3% a year, which no central bank has reached
+
+
+class RateSource(NamedTuple):
+    """How far dated rates reach, and how they were read."""
+
+    first_day: int
+    last_day: int
+    longest_gap: int
+    """In days, between two of them."""
+    taken_as_daily: bool
+    """By their size alone."""
+
+    def notes(self, first_day: int, last_day: int) -> list[str]:
+        """For a run that earns interest from `first_day` to `last_day`."""
+        notes = []
+        if first_day < self.first_day:
+            notes.append(f"The risk-free rates begin on {to_text(self.first_day)}. Before that the rate is taken as 0.")
+        if last_day > self.last_day + max(self.longest_gap, 7):
+            notes.append(
+                f"The risk-free rates end on {to_text(self.last_day)}. The last one is held until {to_text(last_day)}."
+            )
+        if self.taken_as_daily:
+            notes.append("The risk-free rates are read as one session's each. If they are yearly, divide them by 252.")
+        return notes
 
 
 class CashRates:
@@ -24,6 +50,7 @@ class CashRates:
     def __init__(self, risk_free: float | str | dict[str, float] | None, factors: pd.DataFrame | None = None) -> None:
         self._days: list[int] = []
         self._rates, self._yearly, self._given = [0.0], True, risk_free is not None
+        self.source: RateSource | None = None
         if isinstance(risk_free, int | float):
             self._rates = [risk_free]
         elif risk_free is not None:
@@ -38,13 +65,10 @@ class CashRates:
         if not largest < 0.5:
             raise InputError(f"Risk-free rates must be fractions, where 0.04 is 4%, but the largest is {largest:g}.")
         self._days, self._rates = to_days(rates.index).tolist(), [0.0, *rates.tolist()]
-        sparse = len(rates) > 1 and np.median(np.diff(self._days)) > 4
-        self._yearly = not known_daily and bool(sparse or largest > LARGEST_DAILY_RATE)
-        if self._yearly and not sparse and largest < LEAST_YEARLY_RATE:
-            raise InputError(
-                f"Risk-free rates of up to {largest:g} could be low yearly ones or high daily ones. If they are "
-                "yearly, divide them by 252; if daily, multiply."
-            )
+        gaps = np.diff(self._days)
+        self._yearly = not known_daily and _are_yearly(rates.to_numpy(), gaps)
+        taken_as_daily = not known_daily and not self._yearly and bool(largest)
+        self.source = RateSource(self._days[0], self._days[-1], int(gaps.max(initial=0)), taken_as_daily)
 
     def on(self, day: int, sessions_per_year: int) -> float:
         """What cash earns from the previous close to that of `day`."""
@@ -53,6 +77,23 @@ class CashRates:
             raise InputError(f"The risk-free rates begin on {to_text(self._days[0])}, after {to_text(day)}.")
         rate = self._rates[position]
         return (1 + rate) ** (1 / sessions_per_year) - 1 if self._yearly else rate
+
+
+def _are_yearly(rates: np.ndarray, gaps: np.ndarray) -> bool:
+    """`gaps` are the days from each rate to the next."""
+    largest, basis_points = np.abs(rates).max(), rates * 1e4
+    sparse = len(gaps) > 0 and np.median(gaps) > 4
+    if sparse or largest >= LEAST_YEARLY_RATE or rates.min() < LEAST_DAILY_RATE:
+        return True
+    # Yearly rates are quoted in whole basis points. Were these daily, each step would be 2.5% a year overnight,
+    # which even rounded daily rates take only once a month.
+    restless = np.allclose(basis_points, basis_points.round()) and np.count_nonzero(np.diff(rates)) > 2 + len(gaps) / 20
+    if restless or largest > LARGEST_DAILY_RATE:
+        raise InputError(
+            f"Risk-free rates of up to {largest:g} could be low yearly ones or high daily ones. If they are "
+            "yearly, divide them by 252; if daily, multiply."
+        )
+    return False
 
 
 def _dated_rates(source: str | dict[str, float]) -> tuple[pd.Series, bool]:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from clustertrader.execution.costs.basket import fees_by_stock
+from clustertrader.execution.interest import RateSource
 
 MARGIN_INTEREST = "margin interest"
 FillKind = Literal["trade", "delisting", "reopening", "split"]
@@ -56,8 +57,8 @@ class Journal:
     fills: list[FillBatch] = field(default_factory=list)
     charges: dict[str, dict[int, float]] = field(default_factory=dict)
     """The sessions' `fees`, and the part of their `borrow` that was for cash, by kind of cost and day."""
-    broker_interest: dict[int, np.ndarray] = field(default_factory=dict)
-    """By day and stock, the part of `borrow` that a backtrader commission scheme charged."""
+    other_borrow: dict[int, np.ndarray] = field(default_factory=dict)
+    """By day and stock, the `borrow` beyond a night's rates: a commission scheme's, and a reopened short's."""
     delayed_orders: int = 0
     """Orders that had to wait for a price, or to be sent again."""
     dropped_orders: int = 0
@@ -70,6 +71,14 @@ class Journal:
     banned_shorts: int = 0
     """Targets that were dropped because the stock could not be shorted."""
     bankrupt: bool = False
+    rate_source: RateSource | None = None
+    """Of the sessions' `cash_rate`, where it goes by date."""
+
+    @property
+    def rate_notes(self) -> list[str]:
+        if self.rate_source is None or len(self.sessions) < 2:
+            return []
+        return self.rate_source.notes(self.sessions[1].day, self.sessions[-1].day)
 
     def totals(self) -> "Journal":
         """The same without anything by stock, which is nearly all of its memory."""

@@ -7,7 +7,7 @@ import numpy as np
 from clustertrader.errors import InputError
 from clustertrader.execution.costs import costs_of
 from clustertrader.execution.costs.basket import Basket, price_basket
-from clustertrader.execution.costs.borrow import borrow_rates, unshortable
+from clustertrader.execution.costs.borrow import borrow_rates, missed_rate, unshortable
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.interest import CashRates
 from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind, Journal, Session
@@ -34,13 +34,13 @@ class Ledger:
         self.cash = self.equity = terms.cash
         self.shares, self.marks = np.zeros(stocks), Marks(stocks)
         self.pending: np.ndarray | None = None
-        self.journal = Journal(terms.cash)
+        self._rates = CashRates(terms.risk_free, market.factors)
+        self.journal = Journal(terms.cash, rate_source=self._rates.source)
         self.started = self._pending_is_new = self._has_bar = False
         self._settled: Settled | None = None
         self._shown_on: int | None = None
         self._by_stock = "borrow_bps" in market.fields
         self._may_be_short = True
-        self._rates = CashRates(terms.risk_free, market.factors)
         self._credit = self._cash_rate = self._fees = self._borrow = self._traded = self._deposits = 0.0
         self._borrow_rates: np.ndarray | float = 0.0
 
@@ -69,6 +69,8 @@ class Ledger:
             self._accrue(previous)
         if (ratios := bar.split) is not None:
             self._split(ratios)
+        if self._settled is not None:
+            self._charge_missed_borrow(self._settled)
         self.marks.update(bar)
         if self._settled is not None:
             self._reopen(self._settled)
@@ -218,6 +220,21 @@ class Ledger:
             now = self.shares, self.marks.quotes * (1 + self.terms.delisting_return), before.pending
             self._settled = Settled(*np.where(paid, now, before.settled))
             self._transfer(-self.shares * paid, now[1], "delisting")
+
+    def _charge_missed_borrow(self, settled: Settled) -> None:
+        """A settled short whose stock trades today was still borrowed meanwhile, at its last value."""
+        bar, marks = self._bar, self.marks
+        reopening = np.flatnonzero((settled.shares < 0) & (bar.close > 0)).tolist()
+        if reopening:
+            rates = np.zeros(len(self.shares))
+            rates[reopening] = [missed_rate(self.terms, bar, column, marks.idle[column]) for column in reopening]
+            charges = -settled.shares * marks.prices * rates
+            self._add_borrow(charges)
+            self.cash -= float(charges.sum())
+
+    def _add_borrow(self, charges: np.ndarray) -> None:
+        self.journal.other_borrow[self._bar.day] = self.journal.other_borrow.get(self._bar.day, 0.0) + charges
+        self._borrow += float(charges.sum())
 
     def _reopen(self, settled: Settled) -> None:
         """It was a halt after all, so the account owned the shares throughout, and bears their new price."""

@@ -8,6 +8,7 @@ import numpy as np
 from clustertrader.execution.terms import Terms
 
 LEAST_LEVERAGE = 1e-9  # weights that sum to less than this over 1 do so by rounding
+LEAST_FUNDED = 1e-7  # cash for less than this share of the additions is rounding, and would buy a speck of each
 
 
 class OrderRules(NamedTuple):
@@ -90,8 +91,11 @@ def cut_to_cash(
 ) -> PricedOrders:
     """Reductions in full, and additions shrunk pro rata to the cash that is then left."""
     reductions, additions = split_orders(wanted.sizes, shares)
-    released = price(reductions).outlay
+    reduced = price(reductions)
+    released = reduced.outlay
     left, funded = max(cash - released, 0), wanted
+    if left < LEAST_FUNDED * (wanted.outlay - released):
+        return reduced
     # Minimum fees and whole shares may need a second, deeper cut.
     for depth in range(1, 60):
         needed = funded.outlay - released

@@ -134,7 +134,7 @@ class Statement:
         for session in self.journal.sessions:
             after, fills = session.shares * session.marks, baskets.get(session.day, [])
             gross = after - before - sum(basket.sizes * basket.prices for basket in fills)
-            borrow = self.journal.broker_interest.get(session.day, 0.0) - np.minimum(before, 0) * session.borrow_rates
+            borrow = self.journal.other_borrow.get(session.day, 0.0) - np.minimum(before, 0) * session.borrow_rates
             yield DailyProfit(
                 session.day, before, after, gross, sum((basket.fees for basket in fills), nothing), borrow
             )

@@ -29,6 +29,7 @@ def trading_notes(
         _unknown_liquidity(statement, market, settings),
         _leverage(statement, settings),
         _settlements(statement, settings),
+        *statement.journal.rate_notes,
     ]
     if statement.journal.banned_shorts:
         notes.append(

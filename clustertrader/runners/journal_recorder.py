@@ -76,7 +76,7 @@ class JournalRecorder:
         self._fund = broker.fundshares, broker.fundvalue
         paid, traded = sum(fill[3] for fill in self._fills), sum(abs(fill[1] * fill[2]) for fill in self._fills)
         if (interest := self._interest()).any():
-            journal.broker_interest[day] = interest
+            journal.other_borrow[day] = interest
         session = Session(
             day, equity, broker.getcash(), paid, float(interest.sum()), traded, deposits, 0.0, self._shares, marks
         )

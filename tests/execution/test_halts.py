@@ -30,6 +30,23 @@ def test_a_holding_whose_payout_was_spent_is_sold_when_it_reopens(broker):
     assert result.metrics["settled"] == pytest.approx({"holdings": 1, "value": 50_000, "reopened": 1})
 
 
+@both_brokers
+@pytest.mark.parametrize("sessions", [3, 9, 10, 11, 40])
+def test_a_short_pays_borrow_for_every_night_of_a_halt(sessions, broker):
+    result = trade(halted(sessions, 100), {0: [-0.5, 0.5, 0]}, broker, borrow_bps=2520)
+    nights = len(result.equity) - 2  # it is sold on the second day, and each night costs 0.1% of 50,000
+    assert 100_000 - result.equity.iloc[-1] == pytest.approx(50 * nights)
+    assert result.profit_by_stock.loc["A", "borrow"] == pytest.approx(50 * nights)
+    assert not result.returns["gross"].round(12).any()
+
+
+@both_brokers
+def test_purchases_that_wait_for_a_sale_buy_no_specks_meanwhile(broker):
+    close = halted(8, 100).assign(B=np.linspace(50, 40, 15))  # the equity falls, and with it the margin for rounding
+    trades = trade(close, {0: [0.5, 0.5, 0], 3: [0, 0.5, 0.5]}, broker).trades
+    assert (trades["shares"] * trades["price"]).abs().min() > 1
+
+
 def test_every_result_counts_its_settled_holdings(delisted):
     result = ct.backtest("equal-weight", delisted)
     paid = result.trades.query("kind == 'delisting'")

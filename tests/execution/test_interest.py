@@ -57,3 +57,34 @@ def test_a_series_or_a_file_of_daily_or_yearly_rates_and_its_run_file(rates, cli
 def test_unusable_rates_are_refused(rates, cause):
     with pytest.raises(ct.InputError, match=cause):
         in_cash(ct.Market(CLOSE), risk_free=rates)
+
+
+QUARTER = frame(A=[100.0 + day % 2 for day in range(63)])
+
+
+def rate_notes(market, **settings):
+    return [note for note in in_cash(market, **settings).notes if "risk-free rates" in note]
+
+
+def test_yearly_rates_near_zero_are_not_read_as_daily():
+    market, bills = ct.Market(QUARTER), np.resize([1e-4, 2e-4, 2e-4, 4e-4, 3e-4, 0, 1e-4], len(QUARTER))
+    earned = in_cash(market, risk_free=pd.Series(-3.1e-4, QUARTER.index)).returns["net"]
+    assert (1 + earned.mean()) ** 252 - 1 == pytest.approx(-3.1e-4)
+    with pytest.raises(ct.InputError, match="low yearly ones"):
+        in_cash(market, risk_free=pd.Series(bills, QUARTER.index))
+
+
+def test_rates_that_could_be_either_are_daily_and_say_so():
+    (note,) = rate_notes(ct.Market(QUARTER), risk_free=pd.Series(1e-4, QUARTER.index))
+    assert "one session's each" in note
+
+
+def test_rates_that_do_not_cover_the_run_are_noted():
+    market, yearly = ct.Market(QUARTER), pd.Series(0.04, QUARTER.index)
+    factors = pd.DataFrame({"Mkt-RF": 0.001, "RF": 1e-4}, QUARTER.index[20:])
+
+    (early,), (late,) = rate_notes(market, risk_free=yearly[:20]), rate_notes(market.with_factors(factors))
+
+    assert f"end on {QUARTER.index[19]:%Y-%m-%d}" in early
+    assert f"begin on {QUARTER.index[20]:%Y-%m-%d}" in late
+    assert rate_notes(market, risk_free=yearly[:-2]) == rate_notes(market, risk_free=yearly[::21]) == []

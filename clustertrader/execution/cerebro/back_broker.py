@@ -124,8 +124,7 @@ class BackBrokerLedger(Ledger):
                 charges[column] = scheme.get_credit_interest(
                     feed, self._broker.positions[feed], feed.datetime.datetime()
                 )
-            self.journal.broker_interest[self._bar.day] = charges
-            self._borrow += charges.sum()
+            self._add_borrow(charges)
 
     def _tradable(
         self, wanted: np.ndarray, prices: np.ndarray, known: Bar
