@@ -8,7 +8,7 @@ import pandas as pd
 from clustertrader.cli.advice import as_options
 from clustertrader.cli.console import say, show_notes, show_table
 from clustertrader.paper import Cycle
-from clustertrader.paper.order_list import order_list
+from clustertrader.paper.reporting.order_list import order_list
 from clustertrader.reports.tables import formatted
 
 SHOWN_ORDERS = 15
@@ -23,7 +23,7 @@ def show_cycle(cycle: Cycle, dry_run: bool, headline: str | None = None) -> None
         orders = order_list(cycle.sent)
         buys, sells = (orders.loc[orders["side"] == side, "value"] for side in ("buy", "sell"))
         say(f"Buys: {len(buys)}, worth {buys.sum():,.2f}. Sells: {len(sells)}, worth {sells.sum():,.2f}.")
-        columns = ["ticker", "side", "shares", "price", "value", *["status"] * (not dry_run)]
+        columns = ["ticker", "side", "shares", "price", "value", *([] if dry_run else ["status"])]
         largest = orders.sort_values("value", ascending=False).head(SHOWN_ORDERS)
         show_table(formatted(largest[columns], digits=2), text_columns=2)
         if len(orders) > SHOWN_ORDERS:
@@ -54,7 +54,7 @@ def show_status(found: dict[str, Any]) -> None:
     )
     say(f"Last successful run: {found['last_run'] or 'not recorded'}")
     if failure := found["last_failure"]:
-        since = ", and a run has succeeded since" * failure["resolved"]
+        since = ", and a run has succeeded since" if failure["resolved"] else ""
         say(f"Last failure, at {failure['time']}{since}: {failure['cause']}", bold=not since)
     say(*(f"After {each['date']}: {each['change']}." for each in found["changes"][-3:]))
     if found["holdings"]:

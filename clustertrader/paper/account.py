@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from functools import reduce
-from operator import or_
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,23 +12,36 @@ from clustertrader.errors import InputError
 from clustertrader.files import check_output_folder
 from clustertrader.market import Market
 from clustertrader.market.calendar import calendar_notes
-from clustertrader.paper import remote
-from clustertrader.paper.beside import backtest_beside, runs_of
+from clustertrader.paper.account_setup import Setup, agreed_setup, choose_run
 from clustertrader.paper.changes import change_account
 from clustertrader.paper.cycle import Cycle
 from clustertrader.paper.guards import Limits, NotNow, last_finished_session
-from clustertrader.paper.local import flatten_local, local_cycle
-from clustertrader.paper.markets import with_recent_factors
-from clustertrader.paper.order_list import OrdersFile
-from clustertrader.paper.prices import PriceSource, calendar_of, input_paths, remember_sources
-from clustertrader.paper.remote_broker import remote_cycle
-from clustertrader.paper.remote_prices import remote_market
-from clustertrader.paper.renames import follow_renames
-from clustertrader.paper.report import FILES, PaperRecord
+from clustertrader.paper.local.commands import flatten_local, local_cycle
+from clustertrader.paper.local.renames import follow_renames
+from clustertrader.paper.price_source import (
+    PriceSource,
+    calendar_of,
+    input_paths,
+    remember_sources,
+    with_recent_factors,
+)
+from clustertrader.paper.remote.broker import remote_cycle
+from clustertrader.paper.remote.commands import (
+    WAIT_SECONDS,
+    flatten_remote,
+    reconciled,
+    rename_remote,
+    venue_of,
+    work_plan,
+)
+from clustertrader.paper.remote.market import remote_market
+from clustertrader.paper.reporting.matching_backtest import matching_backtest
+from clustertrader.paper.reporting.order_list import OrdersFile
+from clustertrader.paper.reporting.report import FILES, PaperRecord
+from clustertrader.paper.reporting.status import describe_account, position_in
 from clustertrader.paper.run_log import logged_run
-from clustertrader.paper.setup import Setup, agreed_setup, choose_run
-from clustertrader.paper.status import Position, describe_account, opening_cash
-from clustertrader.paper.store import AccountFile, open_account
+from clustertrader.paper.store.account_file import AccountFile
+from clustertrader.paper.store.opening import open_account
 from clustertrader.paper.venues import LOCAL
 from clustertrader.paper.watch import keep_running
 from clustertrader.parameters import checked
@@ -69,7 +80,7 @@ class PaperAccount:
         orders_format: str = "csv",
         max_move: float = Limits.max_move,
         max_order: float = Limits.max_order,
-        wait: float = remote.WAIT_SECONDS,
+        wait: float = WAIT_SECONDS,
         url: str | None = None,
         data_url: str | None = None,
         **settings: Any,
@@ -115,15 +126,13 @@ class PaperAccount:
                 if as_of is not None:
                     raise InputError("`as_of=` replays a past day, which only the local venue can do.")
                 setup.url, setup.data_url = url or setup.url, data_url or setup.data_url
-                api = remote.venue_of(setup)
+                api = venue_of(setup)
                 for old, new in renames.items():
-                    remote.rename(file, setup, old, new)
-                    file.write("setup", setup)
-                    file.commit()
+                    rename_remote(file, setup, old, new)
                 day, last_day = last_finished_session(api.calendar, api.clock().now), file.last_day()
                 if last_day is not None and day <= last_day:
-                    file.write("setup", setup)
-                    cycle, market = remote.work_plan(remote.reconciled(file, setup, api), setup, wait), None
+                    setup.save(file)
+                    cycle, market = work_plan(reconciled(file, setup, api), setup, wait), None
                 elif market is None:
                     market = remote_market(file, setup, api, prices, run.decider().history, last_day or day, day)
             if market is not None:
@@ -192,20 +201,20 @@ class PaperAccount:
         if setup.venue != LOCAL:
             try:
                 with open_account(self.path, scratch=True) as file:
-                    sub_account = remote.reconciled(file, setup)
+                    sub_account = reconciled(file, setup)
                     sub_account.save()
                     return describe_account(file, setup, sub_account.notes + sub_account.gap_notes())
             except InputError as error:
                 notes.append(f"This is the account as the last run left it. {error}")
         return saved
 
-    def flatten(self, *, dry_run: bool = False, wait: float = remote.WAIT_SECONDS) -> Cycle:
+    def flatten(self, *, dry_run: bool = False, wait: float = WAIT_SECONDS) -> Cycle:
         """Cancel the strategy's orders and close its holdings. A run on a later session enters afresh."""
         with open_account(self.path, scratch=dry_run) as file:
             setup = Setup.of(file)
-            file.write(remote.MEMORY, None)
-            file.write("targets", {})
-            cycle = flatten_local(file, setup) if setup.venue == LOCAL else remote.flatten_remote(file, setup, wait)
+            file.set_memory(None)
+            file.set_targets({})
+            cycle = flatten_local(file, setup) if setup.venue == LOCAL else flatten_remote(file, setup, wait)
             file.commit()
         return cycle
 
@@ -220,19 +229,10 @@ class PaperAccount:
                 raise InputError("The account has seen only one session, which leaves no return to report.")
             record = PaperRecord.of(file, setup)
             try:
-                market = with_recent_factors(market or self._past_prices(file, setup))[0]
-                record.backtest = backtest_beside(file, setup, market, opening_cash(file, setup))
+                record.backtest = matching_backtest(file, setup, market)
             except InputError as error:
                 record.notes.append(f"No backtest could be run beside the account. {error}")
         return record
-
-    def _past_prices(self, file: AccountFile, setup: Setup) -> Market:
-        prices = PriceSource(setup, self.path, scratch=True)
-        if setup.venue == LOCAL:
-            return prices.load(update=False)
-        history = reduce(or_, (run.decider().history for run in runs_of(file, setup)))
-        span = file.first_day() or 0, file.last_day() or 0
-        return remote_market(file, setup, remote.venue_of(setup), prices, history, *span)
 
     def report(self, out: str | PathLike[str], market: Market | None = None) -> PaperRecord:
         """Write the page, the tear sheet, returns.csv, fills.csv and holdings.csv into the folder `out`."""
@@ -265,8 +265,8 @@ def _run_locally(
         cycle.notes += calendar_notes(market.days, market.calendar)
     if listing and not cycle.sent and (left := len(file.live_orders())):
         cycle.notes.append(f"This run sent no order to list. `paper status` can list the {left} still open.")
-    table = listing and listing.table(cycle.sent, Position.of(file).shares, setup.calendar)
-    file.write("setup", setup)
+    table = listing and listing.table(cycle.sent, position_in(file).shares, setup.calendar)
+    setup.save(file)
     file.commit()
     if listing and table is not None:
         listing.write(table)

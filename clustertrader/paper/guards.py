@@ -1,46 +1,26 @@
-"""What stops a cycle: an address that could be live, bars that are not final, an implausible order."""
+"""What stops a cycle: bars that are not final, an implausible price or an implausible order."""
 
-import ipaddress
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
+from clustertrader.execution.marks import Marks
+from clustertrader.market import Market
+from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.market.calendar import schedule_around, to_day, to_text
 from clustertrader.parameters import Configurable, Positive
 
-PAPER_HOST = "paper-api.alpaca.markets"
-DATA_HOST = "data.alpaca.markets"
 BAR_DELAY = pd.Timedelta(minutes=20)
 """After the close. Free feeds run 15 minutes late."""
 
 
 class NotNow(InputError):
     """An obstacle that may pass by itself, so that a later run is worth trying."""
-
-
-def checked_url(url: str, host: str) -> str:
-    """`host` over HTTPS or a loopback address, rebuilt from its parts so that no parser can read it otherwise."""
-    with suppress(ValueError):
-        parts = urlsplit(url.strip())
-        if "@" not in parts.netloc and parts.path.rstrip("/") in ("", "/v2") and not parts.query + parts.fragment:
-            if (parts.scheme, parts.hostname) == ("https", host) and parts.port in (None, 443):
-                return f"https://{host}"
-            address = ipaddress.ip_address("127.0.0.1" if parts.hostname == "localhost" else parts.hostname or "")
-            if address.is_loopback and parts.scheme in ("http", "https") and "%" not in str(address):
-                name = f"[{address}]" if address.version == 6 else str(address)
-                return f"{parts.scheme}://{name}" + (f":{parts.port}" if parts.port else "")
-    # The address is not repeated: it could hold a key.
-    raise InputError(
-        f"That Alpaca address is refused: only https://{host}, or a loopback address for tests, is ever used. "
-        "Check APCA_API_BASE_URL, APCA_API_DATA_URL and the URL options."
-    )
 
 
 def last_finished_session(calendar: str, now: pd.Timestamp) -> int:
@@ -59,6 +39,16 @@ def check_last_bar(day: int, finished: int) -> None:
             f"The prices are stale: they end on {to_text(day)}, but the session of {to_text(finished)} is over. "
             "Update them and run again."
         )
+
+
+def check_full(market: Market) -> None:
+    if market.thin[-1]:
+        raise NotNow(f"The bars of {to_text(market.days[-1])} are unfinished: most stocks have no price yet.")
+
+
+def recent_prices(marks: Marks) -> np.ndarray:
+    """What `Limits` hold a new price against: the last believed close, or NaN for a stock that was gone."""
+    return np.where(marks.idle < HALT_LIMIT, marks.prices, np.nan)
 
 
 @dataclass(frozen=True, kw_only=True)

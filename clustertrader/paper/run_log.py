@@ -12,8 +12,8 @@ import msgspec
 
 from clustertrader.errors import InputError
 from clustertrader.paper import wall_clock
-from clustertrader.paper.setup import Setup
-from clustertrader.paper.store import open_account
+from clustertrader.paper.account_setup import Setup
+from clustertrader.paper.store.opening import open_account
 
 
 class FailedRun(msgspec.Struct):

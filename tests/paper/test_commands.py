@@ -55,7 +55,7 @@ def downloads(monkeypatch, clock):
         rows.append("LEFT,1,Name,energy,2020-01-02,2024-01-02,2020-01-02")
         return "\n".join(["symbol,cik,name,sector,date_added,date_removed,created_at", *rows]).encode()
 
-    monkeypatch.setattr("clustertrader.paper.prices.download", download)
+    monkeypatch.setattr("clustertrader.paper.price_source.download", download)
     monkeypatch.setattr("clustertrader.market.download.tables.fetch", index_table)
     return calls
 
@@ -227,7 +227,9 @@ def test_an_index_account_follows_a_members_rename(paper_account, clock, downloa
     result = ct.backtest("equal-weight", ct.Market(CLOSE), start="2024-02-14", end="2024-02-21")
     pairs = [("S000", "NEW", "2024-02-20"), ("S001", "S002", "2024-02-20"), ("S003", "NEW", "2015-01-02")]
     renames = pd.DataFrame(pairs, columns=["old", "new", "date"]).astype({"date": "datetime64[us]"})
-    monkeypatch.setattr("clustertrader.paper.prices.sp500_tables", lambda folder: SimpleNamespace(renames=renames))
+    monkeypatch.setattr(
+        "clustertrader.paper.price_source.sp500_tables", lambda folder: SimpleNamespace(renames=renames)
+    )
     monkeypatch.setattr(sys.modules[__name__], "CLOSE", CLOSE.rename(columns={"S000": "NEW"}))
     clock.set("2024-02-21 18:00")
 

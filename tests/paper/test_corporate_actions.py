@@ -8,10 +8,10 @@ import pytest
 
 import clustertrader as ct
 from clustertrader.market.calendar import to_day
-from clustertrader.paper.corporate_actions import affecting, changes_of, ended_by
-from clustertrader.paper.records import Split
-from clustertrader.paper.store import open_account
-from clustertrader.paper.sub_account_state import STATE, summed
+from clustertrader.paper.remote.corporate_actions import affecting, changes_of, ended_by
+from clustertrader.paper.remote.state import STATE, summed
+from clustertrader.paper.store.opening import open_account
+from clustertrader.paper.store.trades import Split
 from clustertrader.paper.venues.alpaca_replies import actions_of
 from tests.paper.fixtures import TODAY, fixed, new_york_prices, trade
 

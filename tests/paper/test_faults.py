@@ -14,7 +14,7 @@ import pytest
 
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow
-from clustertrader.paper.store import AccountFile
+from clustertrader.paper.store.account_file import AccountFile
 from clustertrader.paper.venues import alpaca_api
 from tests.paper.fake_alpaca import KEY, SECRET, No
 from tests.paper.fixtures import TODAY, fixed, new_york_prices, trade
@@ -244,7 +244,7 @@ def test_a_file_restored_from_a_backup_adopts_its_orders(paper_account, venue):
 
 
 def test_a_real_kill_frees_the_lock_and_a_live_run_holds_it(paper_account, venue, monkeypatch):
-    monkeypatch.setattr("clustertrader.paper.store.LOCK_SECONDS", 0)
+    monkeypatch.setattr("clustertrader.paper.store.opening.LOCK_SECONDS", 0)
     accepted, killed = threading.Event(), threading.Event()
 
     def hang(method, path, body):

@@ -12,7 +12,7 @@ import pytest
 import clustertrader as ct
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow
-from clustertrader.paper.store import AccountFile
+from clustertrader.paper.store.account_file import AccountFile
 from tests.paper.fixtures import TODAY, new_york_prices, trade
 from tests.paper.own_signals import Scored
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
-from clustertrader.paper.store import STRATEGY, open_account
+from clustertrader.paper.store.opening import open_account
+from clustertrader.paper.store.schema import STRATEGY
 from tests.paper.fixtures import new_york_prices
 
 pytest_plugins = ["tests.paper.fixtures"]

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import clustertrader as ct
 from clustertrader.market.calendar import to_text
-from clustertrader.paper.guards import DATA_HOST, PAPER_HOST, checked_url, last_finished_session
-from clustertrader.paper.rounds import Book, in_whole_shares, next_round
+from clustertrader.paper.guards import last_finished_session
+from clustertrader.paper.remote.order_sizing import Book, in_whole_shares, next_round
+from clustertrader.paper.venues.addresses import DATA_HOST, PAPER_HOST, checked_url
 from clustertrader.paper.watch import next_wake
 
 

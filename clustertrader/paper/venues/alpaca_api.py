@@ -12,9 +12,10 @@ import tenacity
 from clustertrader.errors import InputError, import_extra
 from clustertrader.market.calendar import to_day, to_text
 from clustertrader.paper import wall_clock
-from clustertrader.paper.guards import DATA_HOST, PAPER_HOST, NotNow, checked_url
-from clustertrader.paper.records import Order
+from clustertrader.paper.guards import NotNow
+from clustertrader.paper.store.trades import Order
 from clustertrader.paper.venues import alpaca_replies as replies
+from clustertrader.paper.venues.addresses import DATA_HOST, PAPER_HOST, checked_url
 from clustertrader.paper.venues.alpaca_replies import Json, symbol_of, ticker_of
 from clustertrader.paper.venues.venue import (
     Asset,

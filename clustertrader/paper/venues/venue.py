@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.paper.records import Order
+from clustertrader.paper.store.trades import Order
 
 
 class Refused(InputError):

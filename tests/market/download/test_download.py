@@ -12,7 +12,7 @@ from filelock import FileLock
 import clustertrader as ct
 from clustertrader.market.download import download
 from clustertrader.market.reading import read_ticker_list
-from clustertrader.paper.prices import PriceSource
+from clustertrader.paper.price_source import PriceSource
 from clustertrader.reports.run_file import read_run_file
 from tests.market.download.fake_sources import SESSIONS, ZONE, public_tables, walk
 from tests.market.download.saved import assert_saved, field, prices, snapshot

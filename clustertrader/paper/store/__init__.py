@@ -1,0 +1,1 @@
+"""The SQLite file of an account, and the records that it holds."""
