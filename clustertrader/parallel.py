@@ -14,7 +14,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
@@ -152,10 +152,16 @@ def side_process() -> Iterator[Executor]:
 
     executor = ProcessPoolExecutor(1, **_start_up())
     try:
-        with _deaths_explained():
-            yield executor
+        yield executor
     finally:
         executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def spare_worker(cores: int) -> Iterator[Executor]:
+    """A `side_process` or, on two cores, the pool's worker: a third process would only repeat its imports."""
+    with side_process() if cores > 2 else nullcontext(_pool(1)) as worker, _deaths_explained():
+        yield worker
 
 
 @contextmanager

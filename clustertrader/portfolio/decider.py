@@ -62,6 +62,10 @@ class Decider:
             f"{name} {names[:at].count(name) + 1}" if name in names[:at] else name for at, name in enumerate(names)
         ]
 
+    def replay(self, weights: dict[int, np.ndarray]) -> None:
+        """Take the signal's `weights`, by day, from a run that differed only in its account. The steps decide anew."""
+        self._runner.known = weights
+
     def window(self, market: MarketData, row: int) -> Window:
         return Window(market, row, self._runner.lookback, self.universe, self.seed, self.fits, self.same_close)
 

@@ -33,6 +33,8 @@ class SignalRunner:
         """None where the signal has its own sense of when to decide."""
         self.lookback = signal.lookback
         self.history = BOOK_HISTORY if own_book else Lookback()
+        self.known: dict[int, np.ndarray] = {}
+        """By day, weights that the signal gave in an earlier run, and need not give again."""
 
     def family(self) -> Iterator["SignalRunner"]:
         """Itself, and its members at any depth."""
@@ -75,6 +77,8 @@ class SignalRunner:
         return stages, remembered
 
     def _weights(self, window: Window, memory: Memory | None) -> np.ndarray:
+        if window.day in self.known:
+            return self.known[window.day]
         signal = self.signal
         weights = signal.full_weights(window)
         if memory is None or type(signal).blend is Signal.blend:

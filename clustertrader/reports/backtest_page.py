@@ -37,7 +37,7 @@ def backtest_page(result: RunResult, *, capacity: bool = True) -> Page:
         add_capacity(page, result)
     if result.forecast_quality is not None:
         add_forecast_quality(page, result.forecast_quality)
-    if result.uses_risk_model:  # the forecasts take as long as a quick backtest
+    if result.uses_risk_model:  # any other run would first have to fit it
         add_risk(page, result.risk_forecast)
     add_exposures(page, result)
     add_attribution(page, result)

@@ -1,4 +1,4 @@
-"""A process in which a command's tear sheets are drawn. It starts before the libraries load, so it imports none."""
+"""The worker that draws a command's tear sheets. It starts before the libraries load, so this module imports none."""
 
 import gc
 import sys
@@ -9,17 +9,22 @@ from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
-from clustertrader.parallel import all_cores, side_process
+from clustertrader.parallel import all_cores, spare_worker
 
 _WORKER: ContextVar[Executor | None] = ContextVar("worker", default=None)
 
 
 def _load() -> None:
     gc.disable()  # its passes over the libraries would free nothing
-    # A fifth of quantstats' loading time is for downloads and notebooks, which this process never uses.
-    unused = {"yfinance": ModuleType("yfinance"), "IPython": None, "ipywidgets": None}
-    sys.modules.update(unused)  # type: ignore[arg-type]
-    import_module("quantstats")
+    # A fifth of quantstats' loading time is for downloads and notebooks, which a tear sheet never uses.
+    stand_ins = {"yfinance": ModuleType("yfinance"), "IPython": None, "ipywidgets": None}
+    skipped = {name: module for name, module in stand_ins.items() if name not in sys.modules}
+    sys.modules.update(skipped)  # type: ignore[arg-type]
+    try:
+        import_module("quantstats")
+    finally:
+        for name in skipped:  # a user's signal may want the real ones here
+            del sys.modules[name]
     import_module("clustertrader.reports.tearsheet")
     gc.freeze()
     gc.enable()
@@ -28,10 +33,10 @@ def _load() -> None:
 @contextmanager
 def sheet_worker(report: bool, jobs: int | None) -> Iterator[None]:
     """Load quantstats beside the block, if there is a `report` to make and a second core for it."""
-    if not report or jobs == 1 or all_cores() == 1:
+    if not report or (cores := jobs or all_cores()) < 2:
         yield
         return
-    with side_process() as worker:
+    with spare_worker(cores) as worker:
         worker.submit(_load)
         token = _WORKER.set(worker)
         try:

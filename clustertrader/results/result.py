@@ -153,7 +153,7 @@ class RunResult(Performance):
     @cached_property
     def risk_forecast(self) -> RiskForecast:
         """The volatility that the cluster risk model forecast for the holdings, beside what followed."""
-        return RiskForecast.of(self.statement, self.market)
+        return RiskForecast.of(self.statement, self.market, self._decider.fits if self._decider else {})
 
     @property
     def costs(self) -> pd.DataFrame:

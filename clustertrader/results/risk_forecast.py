@@ -31,11 +31,11 @@ class RiskForecast:
     the return before costs."""
 
     @classmethod
-    def of(cls, statement: Statement, market: MarketData) -> Self:
+    def of(cls, statement: Statement, market: MarketData, fits: Fits) -> Self:
+        """`fits` are the run's own. Those that it lacks are added."""
         model = RiskModel()
         sessions, rows = statement.journal.sessions[:-1], market.days.searchsorted(statement.days[:-1])
         forecasts = np.full(len(sessions), np.nan)
-        fits: Fits = {}
         due = 0
         for number, (session, row) in enumerate(zip(sessions, rows.tolist(), strict=True)):
             if not session.shares.any():

@@ -6,6 +6,7 @@ from functools import partial, reduce
 from operator import or_
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clustertrader.clustering.fitting import WindowJob, fit_ahead
@@ -14,12 +15,12 @@ from clustertrader.execution.journal import Journal
 from clustertrader.market import Lookback, Market
 from clustertrader.market.calendar import to_dates, to_text
 from clustertrader.market.window import Fits
-from clustertrader.parallel import Workers, one_thread
+from clustertrader.parallel import Workers, all_cores, one_thread
 from clustertrader.portfolio.decider import Decider
 from clustertrader.portfolio.decision_log import DecisionLog
 from clustertrader.progress import progress_bar
 from clustertrader.reports.result import Result
-from clustertrader.results.capacity import SizedRun
+from clustertrader.results.capacity import MULTIPLES, SizedRun
 from clustertrader.results.instrument import Instrument
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.results.statement import Statement
@@ -28,8 +29,8 @@ from clustertrader.runners.run import Run, stored_settings
 from clustertrader.runners.settings import Settings
 from clustertrader.signals import FixedWeights
 
-LARGEST_SENT = 3e6
-"""Prices. Each worker would hold its own market and journal, which past this comes to gigabytes."""
+MOST_PRICES_HELD = 12_000_000
+"""By all the processes of a rerun together. Each has its own market and journal, which past this come to gigabytes."""
 
 
 def check_market(market: object) -> None:
@@ -106,18 +107,21 @@ class Experiment:
 
     def reruns(self, run: Run, log: DecisionLog, sizes: Sequence[float]) -> list[SizedRun]:
         """`run`, whose decisions are in `log`, with each amount of starting capital."""
-        if not log.stages:  # no step could see the account, so the targets are the same at any size
+        if log.stages:
+            signal_weights = dict(zip(log.days, log.stages["signal"], strict=True))
+        else:  # no step could see the account, so the targets are the same at any size
             targets = pd.DataFrame(log.weights, to_dates(log.days), self.market.tickers)
-            run = Run(
-                run.name, FixedWeights(targets), replace(Run.benchmark(run.settings).settings, band=run.settings.band)
-            )
-        jobs = 1 if self.market.close_values.size > LARGEST_SENT else self._jobs
-        return Workers(jobs).map(partial(self._sized, run), sizes, "Capacity")
+            settings = replace(Run.benchmark(run.settings).settings, band=run.settings.band)
+            run, signal_weights = Run(run.name, FixedWeights(targets), settings), {}
+        room = max(MOST_PRICES_HELD // self.market.close_values.size, 1)
+        jobs = self._jobs if room >= len(MULTIPLES) else min(self._jobs or all_cores(), room)
+        return Workers(jobs).map(partial(self._sized, run, signal_weights), sizes, "Capacity")
 
-    def _sized(self, run: Run, cash: float) -> SizedRun:
-        settings = replace(run.settings, cash=cash)
+    def _sized(self, run: Run, signal_weights: dict[int, np.ndarray], cash: float) -> SizedRun:
+        settings, decider = replace(run.settings, cash=cash), self.decider(run)
+        decider.replay(signal_weights)
         benchmark = self.benchmark(settings) if cash < run.settings.cash else None
-        return SizedRun.of(Statement(self._trade(self.decider(run), settings), self.market.tickers), benchmark)
+        return SizedRun.of(Statement(self._trade(decider, settings), self.market.tickers), benchmark)
 
     def describe(self, settings: Settings) -> dict[str, Any]:
         """The settings with the period as it came out."""

@@ -86,10 +86,9 @@ def test_return_quantiles_count_years_that_end_on_a_weekend(monkeypatch):
     assert yearly.get_path().get_extents().intervaly == pytest.approx([-0.025, 0.13])
 
 
-def test_a_commands_worker_draws_the_same_sheet(small, monkeypatch):
-    monkeypatch.setattr("clustertrader.reports.sheet_worker.all_cores", lambda: 2)
+def test_a_commands_worker_draws_the_same_sheet(small):
     sheet = ct.backtest("contrarian", small).tearsheet()
-    with sheet_worker(report=True, jobs=None):
+    with sheet_worker(report=True, jobs=2):
         assert start_drawing(os.getpid)() != os.getpid()
         theirs, ours = start_drawing(sheet.html)(), sheet.html()
     assert re.findall(">([^<]+)<", theirs) == re.findall(">([^<]+)<", ours)
