@@ -1,4 +1,4 @@
-"""The main strategies, plugin paths and commands, on synthetic markets of several sizes.
+"""The main strategies, plugin paths and commands, on real and synthetic markets of several sizes.
 
 python scale.py               # the table
 python scale.py 5000x25       # other columns, as stocks x years; this one takes about an hour
@@ -11,26 +11,51 @@ from functools import partial
 from pathlib import Path
 
 import backtrader as bt
+import numpy as np
 import pandas as pd
-from common import command, timed
+from common import DATA, command, real_market, timed
 
 import clustertrader as ct
 from clustertrader.execution.panel import PanelBroker, PanelFeed
 
-SIZES = ["50x1", "500x10", "5000x1"]
+SIZES = ["20-of-us-wide", "us-wide", "500x10", "5000x1"]
 WARM_UP_YEARS = 1.05
-STRATEGIES = ["equal-weight", "statarb", "dynmsa-bottom:size=25", "min-variance", "cluster-neutral"]
+STRATEGIES = ["equal-weight", "statarb", "dynmsa-bottom:size=10", "min-variance", "cluster-neutral"]
 
 
 def market_of(size):
-    stocks, years = map(int, size.split("x"))
-    return ct.synthetic_market(stocks, years + WARM_UP_YEARS)
+    """A made-up market, as "500x10"; a real panel, as "us-wide"; or some of its stocks, as "20-of-us-wide"."""
+    if size[-1].isdigit() and "x" in size:
+        return made_up(*map(int, size.split("x")))
+    stocks, _, name = size.rpartition("-of-")
+    whole = real_market(name, fields={"traded_value": DATA / name / "traded_value.parquet"})
+    if not stocks:
+        return whole
+    close = whole.close.sample(int(stocks), axis=1, random_state=0)
+    traded = whole.field("traded_value")[close.columns]
+    return ct.Market(close, whole.open[close.columns], whole.sectors, fields={"traded_value": traded})
+
+
+def made_up(stocks, years):
+    """With opens, listings and delistings, membership, traded value, and one close in 2,000 missing."""
+    clean, random = ct.synthetic_market(stocks, years + WARM_UP_YEARS), np.random.default_rng(0)
+    close = clean.close.mask(random.random(clean.close.shape) < 1 / 2000)
+    traded = close.notna() * random.lognormal(16, 1.5, stocks) * random.lognormal(0, 0.4, close.shape)
+    return ct.Market(close, clean.open, clean.sectors, clean.membership, fields={"traded_value": traded})
 
 
 def save(market, folder):
-    market.close.to_parquet(Path(folder, "close.parquet"))
-    market.sectors.rename_axis("ticker").to_csv(Path(folder, "sectors.csv"))
-    return ["--prices", Path(folder, "close.parquet"), "--sectors", Path(folder, "sectors.csv")]
+    """The options that read `market` back."""
+    tables = {"--prices=": market.close, "--opens=": market.open, "--field=traded_value=": market.field("traded_value")}
+    files = {option: Path(folder, f"{number}.parquet") for number, option in enumerate(tables)}
+    for option, table in tables.items():
+        table.to_parquet(files[option])
+    files["--sectors="] = Path(folder, "sectors.csv")
+    market.sectors.rename_axis("ticker").to_csv(files["--sectors="])
+    if market.membership is not None:
+        files["--membership="] = Path(folder, "membership.csv")
+        market.membership.to_csv(files["--membership="], index=False)
+    return [f"{option}{path}" for option, path in files.items()]
 
 
 def backtest(spec, market, **settings):
@@ -59,7 +84,7 @@ def calls(market):
 
 def commands(market, folder):
     data, account = save(market, folder), ["--account", Path(folder, "paper.db")]
-    for line in ("check", "backtest cluster-neutral", "clusters peers"):
+    for line in ("check", "backtest min-variance", "backtest cluster-neutral", "clusters peers"):
         yield line, [*line.split(), *data]
     for name, date in (("paper run, first day", market.dates[-2]), ("paper run, next day", market.dates[-1])):
         yield name, ["paper", "run", "cluster-neutral", *account, "--as-of", f"{date:%Y-%m-%d}", *data]

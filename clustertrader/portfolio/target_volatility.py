@@ -13,7 +13,7 @@ class TargetVolatility:
     """Scales the whole book, so that its forecast volatility is `target` a year.
 
     A calm forecast is no licence for any leverage. The step raises longs plus shorts no further than `max_gross`
-    times equity, by default 2, and longs less shorts no further than equity, as accounts borrow no cash.
+    times equity, by default 2, and longs less shorts no further than equity, so that it borrows no cash.
     """
 
     def __init__(self, model: RiskModel, target: float, max_gross: float | None = None) -> None:
