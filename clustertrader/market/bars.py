@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.market.findings import Finding, Screening
+from clustertrader.market.gaps import count_across
 from clustertrader.market.liquidity import Liquidity, LiquidityHistory
 from clustertrader.market.timeline import Timeline
 
@@ -43,7 +44,7 @@ class BarPanel:
         self.sessions, self.tickers, self.index, self.screening = sessions, tickers, index, screening
         self.close = read_only(close)
         self.fields = {name: read_only(values) for name, values in (fields or {}).items()}
-        self.priced_counts = np.count_nonzero(close > 0, axis=1) if priced_counts is None else priced_counts
+        self.priced_counts = count_across(close > 0) if priced_counts is None else priced_counts
         self.breadth = self.priced_counts if breadth is None else breadth
 
     @property
@@ -80,8 +81,8 @@ class BarPanel:
         columns = self.tickers.get_indexer(tickers)
 
         def picked(values: np.ndarray) -> np.ndarray:
-            table = np.full((len(values), len(columns)), np.nan)
-            table[:, columns >= 0] = values.take(columns[columns >= 0], axis=1)
+            table = values.take(columns, axis=1) if values.size else np.empty((len(values), len(columns)))
+            table[:, columns < 0] = np.nan
             return table
 
         close, fields = picked(self.close), {name: picked(values) for name, values in self.fields.items()}

@@ -83,19 +83,21 @@ def missing_days(market: MarketData, table: pd.DataFrame | pd.Series) -> pd.Date
     return market.dates[1:][~np.isin(market.days[1:], to_days(table.dropna().index))]
 
 
-def _runs(market: MarketData, flags: np.ndarray, shortest: int) -> pd.DataFrame:
-    columns, starts, lengths = runs_of(flags)
+def _longest_first(market: MarketData, columns: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame({"ticker": market.tickers[columns], "from": market.dates[starts], "sessions": lengths})
-    return table[lengths >= shortest].sort_values("sessions", ascending=False, kind="stable", ignore_index=True)
+    return table.sort_values("sessions", ascending=False, kind="stable", ignore_index=True)
 
 
 def gaps(market: MarketData) -> pd.DataFrame:
     """Runs of missing closes between a stock's first and last, longest first."""
-    priced = market.bars.quotes > 0
-    listed = np.logical_or.accumulate(priced) & np.logical_or.accumulate(priced[::-1])[::-1]
-    return _runs(market, listed & ~priced, 1)
+    columns, starts, lengths = runs_of(np.isnan(market.bars.quotes))
+    inner = (starts > 0) & (starts + lengths < len(market.days))
+    return _longest_first(market, columns[inner], starts[inner], lengths[inner])
 
 
 def stale_runs(market: MarketData) -> pd.DataFrame:
-    """Runs of ten or more unchanged closes, longest first."""
-    return _runs(market, np.diff(market.bars.quotes, axis=0, prepend=np.nan) == 0, STALE_RUN)
+    """Runs of `STALE_RUN` or more unchanged closes, longest first."""
+    quotes = market.bars.quotes
+    columns, starts, lengths = runs_of(quotes[1:] == quotes[:-1])
+    long = lengths >= STALE_RUN
+    return _longest_first(market, columns[long], starts[long] + 1, lengths[long])

@@ -1,9 +1,12 @@
 """Point-in-time index membership."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
 from clustertrader.market.calendar import to_days
+from clustertrader.market.gaps import count_across
 
 
 class Membership:
@@ -32,16 +35,18 @@ class Membership:
     def narrowed(self, kept: np.ndarray, days: np.ndarray, close: np.ndarray) -> "Membership":
         """For a market of the columns `kept`. Members in the others still count as priced."""
         narrow = Membership(self.spans, self._tickers[kept])
-        dropped = self._counts(days, close)[:, 0] - narrow._counts(days, close[:, kept])[:, 0]
-        narrow._priced_elsewhere = pd.Series(dropped, days)
+        dropped = np.isin(np.arange(self._width), kept, invert=True)
+        narrow._priced_elsewhere = pd.Series(self._counts(days, (close > 0) & dropped)[:, 0], days)
         return narrow
 
-    def _counts(self, days: np.ndarray, close: np.ndarray) -> np.ndarray:
-        """For each day, the members with a price, and all members."""
+    def _counts(self, days: np.ndarray, priced: np.ndarray) -> np.ndarray:
+        """For each day, the members that are `priced`, and all members."""
         counts = np.zeros((len(days), 2), int)
-        for row, day in enumerate(days):
-            members = self._all_on(day)
-            counts[row] = np.count_nonzero(close[row, members[: self._width]] > 0), np.count_nonzero(members)
+        changes = np.union1d([0, len(days)], days.searchsorted(np.append(self._starts, self._ends)))
+        for first, stop in pairwise(changes):
+            members = self._all_on(days[first])
+            counts[first:stop, 0] = count_across(priced[first:stop] & members[: self._width])
+            counts[first:stop, 1] = np.count_nonzero(members)
         counts[:, 0] += self._priced_elsewhere.reindex(days, fill_value=0).to_numpy()
         return counts
 
@@ -54,5 +59,5 @@ class Membership:
     def coverage(self, days: np.ndarray, close: np.ndarray) -> dict[str, float]:
         """By year, the share of member-days that have a price."""
         years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(str)
-        totals = pd.DataFrame(self._counts(days, close)).groupby(years).sum()
+        totals = pd.DataFrame(self._counts(days, close > 0)).groupby(years).sum()
         return (totals[0] / totals[1].clip(lower=1)).to_dict()

@@ -14,6 +14,10 @@ def _span(dates: pd.Index) -> str:
     return f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}"
 
 
+def _share(values: np.ndarray, priced: np.ndarray) -> float:
+    return np.count_nonzero(priced & ~np.isnan(values)) / np.count_nonzero(priced)
+
+
 def describe(market: Market) -> list[str]:
     """A line or more on each table."""
     tickers, priced = market.tickers, market.bars.quotes > 0
@@ -42,12 +46,10 @@ def describe(market: Market) -> list[str]:
     if market.open_values is None:
         lines.append("Opens: none.")
     else:
-        lines.append(f"Opens: for {(market.open_values[priced] > 0).mean():.1%} of the closes.")
+        lines.append(f"Opens: for {_share(market.open_values, priced):.1%} of the closes.")
     for name in market.fields:
         if name != "open":
-            lines.append(
-                f"Field {name}: for {(~np.isnan(market.field_values(name)[priced])).mean():.1%} of the closes."
-            )
+            lines.append(f"Field {name}: for {_share(market.field_values(name), priced):.1%} of the closes.")
     if market.sectors is not None:
         unknown = tickers[market.sectors == "Unknown"]
         counts = market.sectors.drop(unknown).value_counts()

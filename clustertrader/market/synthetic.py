@@ -41,21 +41,22 @@ def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0, peers: 
     market = np.where(crisis, random.normal(-0.005, 0.028, days), random.normal(0.0006, 0.008, days))
     sector_moves = random.normal(0, 0.008, (days, len(SECTORS)))
     returns = random.standard_normal((days, stocks)) * random.uniform(0.007, 0.02, stocks)
-    returns += np.outer(market, random.uniform(0.6, 1.4, stocks)) + sector_moves[:, driving]
+    betas = random.uniform(0.6, 1.4, stocks)
+    for day in range(days):  # whole tables of working copies would double the memory
+        returns[day] += market[day] * betas + sector_moves[day, driving]
     if peers or edge:
         returns += _peer_returns(np.random.default_rng([seed, 1]), days, driving, peers, edge)
-    close = random.uniform(20, 200, stocks) * np.cumprod(1 + returns, axis=0)
-    # The open has seen part of the day's move, with noise that keeps the rest of it unpredictable.
-    overnight = 0.2 * returns + 0.4 * returns.std(axis=0) * random.standard_normal((days, stocks))
-    opens = close / (1 + returns) * (1 + overnight)
+    close, opens = _prices(random, returns)
+    del returns
 
     fate, event = random.random(stocks), random.integers(days // 10, days - days // 10, stocks)
     first, last = np.where(fate < 0.06, event, 0), np.where(fate > 0.94, event, days)
     rows = np.arange(days)[:, None]
     listed = (first <= rows) & (rows < last)
+    close[~listed] = opens[~listed] = np.nan
     made = Market(
-        pd.DataFrame(np.where(listed, close, np.nan), dates, tickers),
-        pd.DataFrame(np.where(listed, opens, np.nan), dates, tickers),
+        pd.DataFrame(close, dates, tickers, copy=False),
+        pd.DataFrame(opens, dates, tickers, copy=False),
         sectors=dict(zip(tickers, np.array(SECTORS)[labelled].tolist(), strict=True)),
         membership=pd.DataFrame(listed, dates, tickers),
         calendar="weekdays",
@@ -65,6 +66,18 @@ def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0, peers: 
     if peers or edge:
         made.recipe |= {"peers": peers, "edge": edge}
     return made
+
+
+def _prices(random: np.random.Generator, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Closes and opens. An open has seen part of the day's move, with noise that keeps the rest unpredictable."""
+    first, noise = random.uniform(20, 200, returns.shape[1]), 0.4 * returns.std(axis=0)
+    close, opens, growth = np.empty_like(returns), np.empty_like(returns), np.ones(len(first))
+    for day, moves in enumerate(returns):
+        growth *= 1 + moves
+        close[day] = first * growth
+        overnight = 0.2 * moves + noise * random.standard_normal(len(first))
+        opens[day] = close[day] / (1 + moves) * (1 + overnight)
+    return close, opens
 
 
 def _peer_returns(random: np.random.Generator, days: int, sectors: np.ndarray, peers: float, edge: float) -> np.ndarray:

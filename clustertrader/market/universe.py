@@ -47,7 +47,8 @@ class MostTraded:
 
     def _choose(self, bars: BarPanel, row: int, day: int, members: Membership | None) -> np.ndarray:
         recent = bars.fields["traded_value"][max(0, row + 1 - RANKED_SESSIONS) : row + 1]
-        scores = np.median(np.fmax(recent, 0), axis=0)
+        ranked = np.sort(np.fmax(recent, 0), axis=0)  # several times as fast as np.median
+        scores = (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
         if self.chosen and month_number(day) % 12 != 11:
             scores[self.chosen[-1]] *= BUFFER
         allowed = (scores > 0) & (latest(bars.close, row, np.arange(len(scores))) > 0)

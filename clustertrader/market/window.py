@@ -14,7 +14,7 @@ from clustertrader.market.calendar import month_number, to_days, to_text
 from clustertrader.market.data import MarketData
 from clustertrader.market.eligibility import well_priced
 from clustertrader.market.fields import field_named
-from clustertrader.market.gaps import count_down, latest, take, within_short_gaps
+from clustertrader.market.gaps import count_across, count_down, latest, take, within_short_gaps
 from clustertrader.market.lookback import Lookback
 from clustertrader.market.series import on_last_basis, unbroken_closes
 from clustertrader.market.timeline import Timeline
@@ -204,7 +204,7 @@ class Window:
         levels = self._market.bars.index
         if levels is None:
             known = self.priced[1:] & (self.close_values[:-1] > 0)
-            return self.return_values.sum(axis=1) / np.maximum(known.sum(axis=1, dtype="int32"), 1)
+            return self.return_values.sum(axis=1) / np.maximum(count_across(known), 1)
         levels = latest(levels[:, None], self._rows, np.zeros(len(self._rows), int))
         if np.isnan(levels).any():
             day = to_text(self.days[np.isnan(levels)][0])

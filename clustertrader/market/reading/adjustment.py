@@ -30,20 +30,20 @@ def adjusted_fields(grids: Grids, wanted: str) -> dict[str, np.ndarray]:
             fields[name] = _by_stock(theirs, ours) if FIELDS[name].is_price else _by_stock(ours, theirs)
     if close is None:
         return fields
-    quoted = _plain_close(given, close)
-    if quoted is not close:
+    quoted, final = _plain_close(given, close), after_delisting(close, given)
+    if quoted is not final:
         fields[PLAIN_CLOSE] = quoted
     if "volume" in fields or "traded_value" in fields:
         fields["traded_value"] = _traded_value(grids, close, quoted)
     for name in {"volume", "traded_value"} & fields.keys():
         # Indices and currencies come with a volume of zero. It means a halt only once a volume has been seen.
         fields[name] = np.where(np.logical_or.accumulate(fields[name] > 0), fields[name], np.nan)
-    return fields | {"close": after_delisting(close, given)}
+    return fields | {"close": final}
 
 
 def _by_stock(best: np.ndarray | None, other: np.ndarray | None) -> np.ndarray:
     """`best` for each stock that it holds at all. Two bases are never mixed in one history."""
-    if best is None or other is None:
+    if best is None or other is None or best is other:
         return next(values for values in (best, other) if values is not None)
     return np.where(np.isnan(best).all(axis=0), other, best)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
+from clustertrader.market.gaps import count_down
 from clustertrader.market.reading.cells import as_priced
 from clustertrader.market.reading.options import ReadOptions, Source
 from clustertrader.market.reading.prices import read_prices
@@ -25,11 +26,11 @@ def aligned_opens(opens: pd.DataFrame, closes: pd.DataFrame, source: str) -> np.
     opens = opens.set_axis(closes.columns if lone else as_priced(opens.columns.tolist(), closes.columns), axis=1)
     values = np.ascontiguousarray(opens.reindex(index=closes.index, columns=closes.columns))
     ratios = values / closes.to_numpy()
-    counts = np.count_nonzero(ratios > 0, axis=0)
+    counts = count_down(ratios > 0)
     if not counts.any():
         raise InputError(f"{source}: no open shares a date and a ticker with a close.")
     # On one basis an open is above its close about half the time, never nearly always.
-    lopsided = np.maximum((ratios > 1.02).sum(axis=0), (ratios < 0.98).sum(axis=0))
+    lopsided = np.maximum(count_down(ratios > 1.02), count_down(ratios < 0.98))
     off_basis = (counts >= 40) & (lopsided > 0.75 * counts)
     if off_basis.any():
         column = int(np.argmax(off_basis))

@@ -52,7 +52,9 @@ def read_folder(folder: str, paths: list[Path], role: str, wanted: str, options:
             continue
         if part.kind == "wide" and len(part.tickers) == 1:
             part = replace(part, kind="one instrument", tickers=np.array([stem(path)], object))
-        parts[path], days = part, np.union1d(days, part.days)
+        parts[path] = part
+        if not np.array_equal(days[-len(part.days) :], part.days):
+            days = np.union1d(days, part.days)
         tickers.update(part.tickers)
         check_size(folder, days, len(tickers))
 

@@ -37,23 +37,23 @@ def read_numbers(
     block = table.cells.iloc[:, columns]
     if all(kind.kind in "fiu" for kind in set(block.dtypes)):
         return block.to_numpy(dtype=float, na_value=np.nan)
-    typed, texts = {}, []
+    typed, chunks = {}, []
     for position, (_, column) in enumerate(block.items()):
         if not pd.api.types.is_string_dtype(column.dtype) or column.dtype == object:
             typed[position], column = _split_typed(column)
-        texts += pa.chunked_array(pa.array(column, from_pandas=True).cast(pa.string())).chunks
-    raw = pc.utf8_trim_whitespace(pa.chunked_array(texts, pa.string()).fill_null(""))
+        chunks += pa.chunked_array(pa.array(column, from_pandas=True).cast(pa.string())).chunks
+    cells = pa.chunked_array(chunks, pa.string())
 
     def refuse(mask: pa.ChunkedArray, cause: str) -> InputError:
         cell = pc.index(mask, True).as_py()
         column, row = divmod(cell, len(table.cells))
-        return table.error(f"'{raw[cell].as_py()[:40]}' {cause}", row, columns[column])
+        return table.error(f"'{cells[cell].as_py().strip()[:40]}' {cause}", row, columns[column])
 
     # Where semicolons part the cells, 1.234 may well be a whole number.
     european = table.separator == ";"
-    flat = _read_plain(raw) if options.decimal == "." or not (options.decimal or european) else None
+    flat = _read_plain(cells) if options.decimal == "." or not (options.decimal or european) else None
     if flat is None:
-        flat = _read_decorated(raw, options.decimal, european, percent, refuse if strict else None)
+        flat = _read_decorated(_trimmed(cells), options.decimal, european, percent, refuse if strict else None)
     values = flat.reshape(block.shape, order="F")
     if typed:
         values = values.copy()
@@ -71,7 +71,7 @@ def decimal_mark(table: Table, columns: list[int]) -> Literal[".", ","] | None:
 
 def _split_typed(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """The numbers and the texts of a column that may mix them, as Excel's do."""
-    numbers, texts = np.full(len(column), np.nan), np.full(len(column), "", object)
+    numbers, texts = np.full(len(column), np.nan), np.full(len(column), None, object)
     cells = column.to_numpy(object)
     kinds = {
         kind for kind in set(map(type, cells)) if issubclass(kind, int | float | np.integer | np.floating | Decimal)
@@ -86,11 +86,16 @@ def _floats(text: pa.ChunkedArray, missing: pa.ChunkedArray) -> np.ndarray:
     return pc.if_else(missing, None, text).cast(pa.float64()).to_numpy()
 
 
-def _read_plain(text: pa.ChunkedArray) -> np.ndarray | None:
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(cells.fill_null(""))
+
+
+def _read_plain(cells: pa.ChunkedArray) -> np.ndarray | None:
     """The quick way, for numbers as programs write them."""
     with suppress(pa.ArrowInvalid):
-        return _floats(text, pc.equal(text, ""))
+        return cells.cast(pa.float64()).to_numpy()
     with suppress(pa.ArrowInvalid):
+        text = _trimmed(cells)
         return _floats(text, pc.match_substring_regex(text, MISSING))
     return None
 

@@ -80,9 +80,10 @@ def _read_block(table: Table, instrument: str, wanted: str, options: ReadOptions
     _refuse_intraday(table, times, date_column, rows, 0 if stocks is None else stocks)
 
     grids = Grids(table.source, layout.kind, days, tickers, {}, tuple(table.names))
+    column_of = {ticker: column for column, ticker in enumerate(tickers)}
     for role, block in blocks.items():
         if stocks is None:
-            codes = pd.Index(tickers).get_indexer([name for name, _ in layout.fields[role]])
+            codes = np.array([column_of.get(name, -1) for name, _ in layout.fields[role]])
             block, codes = (block, codes) if codes.min() >= 0 else (block[:, codes >= 0], codes[codes >= 0])
         places = (rows[:, None], codes[None, :] if stocks is None else stocks[:, None])
         duplicates = options.duplicates if role in exact else options.duplicates.replace("error", "last")

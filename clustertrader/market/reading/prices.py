@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from clustertrader.errors import InputError
 from clustertrader.market.fields import field_named
+from clustertrader.market.gaps import count_across
 from clustertrader.market.reading.adjustment import PLAIN_CLOSE, adjusted_fields
 from clustertrader.market.reading.dates import check_daily
 from clustertrader.market.reading.folders import files_in, read_folder, stem
@@ -83,13 +84,13 @@ def _read(source: Source, role: str, wanted: str, options: ReadOptions) -> tuple
 def _trading_rows(close: pd.DataFrame) -> np.ndarray:
     """Not rows without any price, nor a day of the weekend if most instruments are then absent or merely repeated."""
     values, weekdays = close.to_numpy(), close.index.day_of_week
-    priced = values == values
-    counts = priced.sum(axis=1)
+    priced = ~np.isnan(values)
+    counts = count_across(priced)
     keep = counts > 0
     if not (keep & (weekdays >= 5)).any():
         return keep
     sparse = counts <= pd.Series(counts).rolling(7, center=True, min_periods=1).max().to_numpy() / 2
-    moves = (priced & (values != np.roll(values, 1, axis=0))).sum(axis=1)
+    moves = count_across(priced & np.vstack([values[0] != values[-1], values[1:] != values[:-1]]))
     midweek = moves[weekdays < 4].sum() / max(counts[weekdays < 4].sum(), 1)
     for weekday in (4, 5, 6):  # some markets rest on Friday and Saturday
         rows = keep & (weekdays == weekday)

@@ -14,7 +14,7 @@ from clustertrader.errors import InputError
 from clustertrader.market.reading.cells import text_of
 from clustertrader.market.reading.limits import check_limit
 from clustertrader.market.reading.options import ReadOptions, Source
-from clustertrader.market.reading.text_files import OPENERS, TextFile, unreadable
+from clustertrader.market.reading.text_files import OPENERS, TextFile
 from clustertrader.market.reading.typed_files import Workbook, read_parquet
 
 PARQUET = (".parquet", ".pq")
@@ -108,7 +108,10 @@ def open_table(source: Source, role: str, find_header: Callable[[Rows], Header |
     except InputError:
         raise
     except UnicodeError:
-        raise unreadable(source, options.encoding) from None
+        raise InputError(
+            f"{source} is not {options.encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+            "Save it as UTF-8, or name its encoding, as in `encoding='gbk'`, cp932 or cp1251."
+        ) from None
     except Exception as error:  # the decoders of six formats raise nearly every type on a damaged file
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200] or type(error).__name__
         raise InputError(f"{source} cannot be read: {cause}") from error

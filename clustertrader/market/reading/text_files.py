@@ -29,20 +29,13 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 _GARBLED = re.compile(r"([^\0-\xa0])(?!\1)[^\0-\xa0]{3}|([^\0-\xff][@-\xff]){3}")
 
 
-def unreadable(path: object, encoding: str | None) -> InputError:
-    return InputError(
-        f"{path} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
-        "Save it as UTF-8, or name its encoding, as in `encoding='gbk'`, cp932 or cp1251."
-    )
-
-
-def _usual_encoding(path: Path, start: bytes) -> str:
+def _encoding_of(start: bytes) -> str:
     import charset_normalizer
 
-    text = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-    if text is None:
-        raise unreadable(path, None)
-    return text.encoding
+    found = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+    if found is None:
+        raise UnicodeError
+    return found.encoding
 
 
 class TextFile:
@@ -58,11 +51,11 @@ class TextFile:
         if len(start) == BLOCK_BYTES:  # do not end inside a character, of one byte or two
             line_end = max(start.rfind(b"\n"), start.rfind(b"\r"))
             start = start[: line_end + line_end % 2] if line_end > 0 else start
-        self._encoding = encoding or _usual_encoding(path, start)
+        self._encoding = encoding or _encoding_of(start)
         lines = list(islice(io.TextIOWrapper(io.BytesIO(start), self._encoding), HEAD_ROWS))
         lines[:1] = [line.removeprefix("\N{BYTE ORDER MARK}") for line in lines[:1]]
         if not encoding and self._encoding == "cp1252" and _GARBLED.search("".join(lines)):
-            raise unreadable(path, encoding)
+            raise UnicodeError
         self.separator = _separator(lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.separator != " ")
         self.head = [(reader.line_num, row) for row in reader]
@@ -106,7 +99,7 @@ class TextFile:
         cells = pa.Table.from_batches(list(batches), schema)
         lines = np.arange(cells.num_rows + len(ragged)) + header_line + 1
         if ragged:
-            padded = [(row + [""] * usual)[:usual] for row in ragged.values()]
+            padded = [[cell or None for cell in (row + [""] * usual)[:usual]] for row in ragged.values()]
             extra = pa.table([list(column) for column in zip(*padded, strict=True)], schema=schema)
             places = np.array(list(ragged)) - header_line - 1
             order = np.argsort(np.concatenate([np.delete(np.arange(len(lines)), places), places]), kind="stable")
@@ -115,7 +108,8 @@ class TextFile:
             self._refuse_open_quote(cells, lines)
         uneven = {line: len(row) for line, row in ragged.items() if len(row) < width or any(row[width:])}
         for surplus in cells.columns[width:]:
-            uneven |= dict.fromkeys(lines[pc.utf8_trim_whitespace(surplus).to_numpy() != ""].tolist(), usual)
+            filled = pc.utf8_trim_whitespace(surplus.fill_null("")).to_numpy() != ""
+            uneven |= dict.fromkeys(lines[filled].tolist(), usual)
         return cells.select(range(width)).to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines), uneven
 
     def _batches(self, header_line: int, schema: pa.Schema, ragged: dict[int, list[str]]) -> Iterator[pa.RecordBatch]:
@@ -128,12 +122,13 @@ class TextFile:
 
         parsing = arrow.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False)
         parsing.invalid_row_handler = set_aside
+        converting = arrow.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True)
         set_apart: list[tuple[int, str]] = []
         done = header_line
         for block in self._blocks(header_line):
             # Only a single thread reports the line of a ragged row.
             reading = arrow.ReadOptions(use_threads=False, column_names=schema.names, block_size=block.size + 1)
-            table = arrow.read_csv(block, reading, parsing, arrow.ConvertOptions(column_types=schema))
+            table = arrow.read_csv(block, reading, parsing, converting)
             for line, text in set_apart:
                 ragged[line] = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
             done += table.num_rows + len(set_apart)
@@ -145,7 +140,7 @@ class TextFile:
         with self._open() as file, io.TextIOWrapper(file, self._encoding) as text:
             for _ in range(header_line):
                 text.readline()
-            while block := text.read(4 * BLOCK_BYTES) + text.readline():
+            while block := text.read(BLOCK_BYTES) + text.readline():
                 lines, quotes = [block], block.count('"')
                 while quotes % 2 and len(lines) < HEAD_ROWS:  # a quoted cell may span lines
                     lines.append(text.readline())

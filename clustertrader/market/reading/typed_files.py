@@ -30,8 +30,12 @@ def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
         check_unpacked(path, sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
         ticker = options.find("ticker", schema.names)
         if ticker is None or pa.types.is_floating(schema.types[ticker]):
-            return file.read().to_pandas()
-        return pa.Table.from_batches(list(within_ticker_limit(path, file.iter_batches(), ticker)), schema).to_pandas()
+            frame = file.read().to_pandas()
+        else:
+            batches = within_ticker_limit(path, file.iter_batches(), ticker)
+            frame = pa.Table.from_batches(batches, schema).to_pandas()
+    pa.default_memory_pool().release_unused()
+    return frame
 
 
 class Workbook:

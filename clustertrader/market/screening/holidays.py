@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustertrader.market.gaps import with_previous
+from clustertrader.market.gaps import count_across, with_previous
 
 RECENT = 20
 """Rows that show how many stocks there are, and that their prices move as a rule."""
@@ -20,7 +20,7 @@ def find_holidays(close: np.ndarray, traded_value: np.ndarray | None) -> tuple[n
     same, priced = np.zeros((2, len(close)), int)
     priced[:1] = np.count_nonzero(close[:1] > 0)
     for block, previous in with_previous(close):
-        same[block], priced[block] = _count(close[block] == previous), _count(close[block] > 0)
+        same[block], priced[block] = count_across(close[block] == previous), count_across(close[block] > 0)
     moved = priced - same
     flat = (priced >= FEWEST_STOCKS) & (same >= FLAT_SHARE * priced)
     holidays, unrecorded = np.zeros((2, len(close)), bool)
@@ -29,12 +29,8 @@ def find_holidays(close: np.ndarray, traded_value: np.ndarray | None) -> tuple[n
         lively = np.count_nonzero(moved[recent] > same[recent])
         holidays[row] = lively >= max(FEWEST_LIVELY, int(flat[recent].sum()))
     if traded_value is not None:
-        for row in np.flatnonzero(_count(traded_value == 0) >= np.maximum(priced, 1)):
+        for row in np.flatnonzero(count_across(traded_value == 0) >= np.maximum(priced, 1)):
             if not traded_value[row, close[row] > 0].any():
                 unrecorded[row] = 2 * moved[row] > priced[max(0, row - RECENT) : row + 1].max()
                 holidays[row] = not unrecorded[row]
     return holidays, unrecorded
-
-
-def _count(flags: np.ndarray) -> np.ndarray:
-    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1)
