@@ -154,7 +154,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
 @click.argument("spec", required=False)
 @click.option("--grid", multiple=True, metavar="KEY=A,B,C", help="A parameter or setting, and the values to try.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, instead of this machine's cores.")
-@options.together(options.data_options, options.run_options, options.output_options("sweep-results"))
+@options.together(options.data_options, options.run_options, benchmark_option, options.output_options("sweep-results"))
 def sweep(
     spec: str | None, grid: tuple[str, ...], scheduler: str | None, out: Path, report: bool, **given: Any
 ) -> None:

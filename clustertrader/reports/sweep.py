@@ -20,6 +20,7 @@ from clustertrader.reports.tables import (
     formatted,
     summary_table,
 )
+from clustertrader.results.instrument import instrument_label
 from clustertrader.results.sweep import SweepResult
 
 SHOWN_RUNS = 15
@@ -51,24 +52,31 @@ class Sweep(SweepResult, Displayed):
         return page
 
     def page(self) -> Page:
-        page, ranking, best = self._opening(), self.ranking, self.statistics["best"]
+        page, ranking = self._opening(), self.ranking
         measure = edge_label(ranking)
         page.section("All runs", f"Ranked by net {measure}, which picks the best. {BREAKEVEN_MEANING}")
         page.table(summary_table(ranking))
         if self.statistics["walk_forward_sharpe"] is not None:
             page.section("Hindsight against walk-forward", "Net of costs, and of switching from one run to another.")
-            curves = {
-                "Walk-forward": self.walk_forward["net"],
-                "Best in hindsight": self.returns[best],
-                EQUAL_WEIGHT: pd.Series(self.outcomes[best].benchmark, self.outcomes[best].returns.index),
-            }
-            page.charts(charts.growth(pd.DataFrame(curves).dropna()))
+            page.charts(self._growth())
         page.section("By parameter", "Each dot is a run.")
         page.charts(*(self._by_parameter(key, measure) for key in next(iter(self.points.values()))))
         if self.failures:
             page.section("Failed runs")
             page.table(formatted(self.summary.loc[self.summary["error"] != "", ["strategy", "error"]]))
         return page
+
+    def _growth(self) -> charts.Chart:
+        best = self.outcomes[self.statistics["best"]]
+        curves = {
+            "Walk-forward": self.walk_forward["net"],
+            "Best in hindsight": best.returns,
+            EQUAL_WEIGHT: pd.Series(best.benchmark, best.returns.index),
+        }
+        table = pd.DataFrame(curves).dropna()
+        if self.instrument is not None and (held := self.instrument[table.index]).notna().any():
+            table[instrument_label(held)] = held
+        return charts.growth(table)
 
     def _by_parameter(self, key: str, measure: str) -> charts.Chart:
         done = self.ranking.sort_index()

@@ -54,7 +54,7 @@ def _by_cluster(statement: Statement, clusters: ClusterHistory) -> pd.DataFrame:
     totals = np.zeros((len(PARTS), len(clusters.titles)))
     for profit, numbers in zip(statement.daily_profits(), clusters.of_holdings(statement.days), strict=True):
         for total, amounts in zip(totals, (profit.gross, profit.fees, profit.borrow), strict=True):
-            total += np.bincount(numbers, amounts, len(total))
+            np.add.at(total, numbers, amounts)
     table = _with_net(pd.DataFrame(totals.T, clusters.titles, PARTS))
     return table[totals.any(axis=0)].sort_values("net", ascending=False, kind="stable")
 

@@ -25,7 +25,7 @@ class ClusterHistory:
     @property
     def labels(self) -> pd.DataFrame:
         """`numbers` by date and ticker, with NaN for none."""
-        values = np.where(self.numbers > 0, self.numbers, np.nan).astype("float32")
+        values = np.where(self.numbers > 0, self.numbers.astype("float32"), np.nan)
         return pd.DataFrame(values, to_dates(self.days), self._market.tickers, copy=False)
 
     @cached_property
@@ -33,8 +33,8 @@ class ClusterHistory:
         """By number: its main sectors, and the stocks that were longest in it."""
         market = self._market
         end = market.days.searchsorted(self.days[-1]) + 1
-        returns = market.close.iloc[max(end - CENTRALITY_SESSIONS, 0) : end].pct_change(fill_method=None).to_numpy()
-        centrality = mate_correlations(market_residuals(returns[1:]), self.numbers[-1] - 1)
+        closes = market.bars.quotes[max(end - CENTRALITY_SESSIONS, 0) : end]
+        centrality = mate_correlations(market_residuals(closes[1:] / closes[:-1] - 1), self.numbers[-1] - 1)
         names = name_clusters(self.numbers - 1, market.tickers, market.sectors, np.nan_to_num(centrality))
         return pd.Series({number + 1: name for number, name in names.items()}, name="name").rename_axis("cluster")
 

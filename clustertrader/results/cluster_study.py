@@ -136,10 +136,13 @@ class ClusterStudyResult:
     @cached_property
     def distances(self) -> np.ndarray:
         """On the last date, condensed: the engine's own if it has any, else the root of 2 (1 - correlation)."""
-        from scipy.spatial.distance import pdist
+        from scipy.spatial.distance import squareform
+        from sklearn.metrics import euclidean_distances
 
         own, stocks = getattr(self.detail.engine, "distances_", np.empty(0)), len(self.detail.columns)
-        return np.asarray(own if np.shape(own) == (stocks * (stocks - 1) // 2,) else pdist(self.detail.scores.T))
+        if np.shape(own) == (stocks * (stocks - 1) // 2,):
+            return np.asarray(own)
+        return squareform(euclidean_distances(self.detail.scores.T.astype(float)), checks=False)
 
     @property
     def confusion(self) -> pd.DataFrame | None:

@@ -31,6 +31,8 @@ class SweepResult:
     run_file: dict[str, Any]
     settings: dict[str, dict[str, Any]]
     """Each run's."""
+    instrument: pd.Series | None = None
+    """The daily returns of `benchmark=`, under its name; NaN outside its history."""
 
     def __repr__(self) -> str:
         return "\n".join(self.verdicts)

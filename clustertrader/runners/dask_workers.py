@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from clustertrader.errors import InputError, import_extra
@@ -17,6 +18,10 @@ _ONE_AT_A_TIME = threading.Lock()
 def _run(task: Callable[[Any], Any], item: bytes) -> Any:
     with _ONE_AT_A_TIME:
         return task(pickle.loads(item))
+
+
+def _import_library() -> None:
+    import_module("clustertrader.runners.experiment")
 
 
 class DaskWorkers(Workers):
@@ -49,4 +54,9 @@ def dask_workers(address: str) -> Iterator[DaskWorkers]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
+        # All at once. Otherwise the first worker imports it to load a task, and the others only after that.
+        for worker in client.nthreads():
+            distributed.fire_and_forget(
+                client.submit(_import_library, workers=worker, allow_other_workers=True, pure=False)
+            )
         yield DaskWorkers(client)

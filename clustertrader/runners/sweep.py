@@ -13,6 +13,7 @@ from clustertrader.market import Market
 from clustertrader.parallel import Workers
 from clustertrader.progress import with_progress
 from clustertrader.reports.sweep import Sweep
+from clustertrader.results.instrument import Instrument
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.dask_workers import dask_workers
 from clustertrader.runners.experiment import Experiment
@@ -63,8 +64,11 @@ def sweep(
     shared = Run.of("equal-weight", settings).settings
     grid_points = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
     points = {run_name(spec, point): point for point in grid_points}
-    runs, failures = _viable_runs(spec, points, market, settings)
+    runs, failures = _viable_runs(spec, points, market, settings | {"benchmark": None})
     experiment = Experiment(market, runs)
+    # It is only drawn, so no run needs it.
+    instrument = None if shared.benchmark is None else Instrument.read(shared.benchmark, experiment.market)
+    held = instrument.returns(experiment.market.dates[experiment.first_row :]) if instrument else None
     store = SweepStore(out, experiment)
     outcomes = {run.name: saved for run in runs if (saved := store.load(run))}
     resumed, waiting = len(outcomes), [run for run in runs if run.name not in outcomes]
@@ -79,16 +83,17 @@ def sweep(
     if not outcomes:
         raise InputError(f"Every run failed. The first: {next(iter(failures.values()))}")
 
-    study = {
-        "grid": {
-            key: [value if isinstance(value, int | float) else format_value(value) for value in values]
-            for key, values in axes.items()
-        }
+    run_file = {
+        "strategy": spec if isinstance(spec, str) else Run.of(spec, {}).spec,
+        "study": {"grid": {key: list(map(_stored, values)) for key, values in axes.items()}},
+        "settings": experiment.describe(shared) | {"benchmark": instrument and instrument.source},
     }
-    stored = spec if isinstance(spec, str) else Run.of(spec, {}).spec
-    run_file = {"strategy": stored, "study": study, "settings": experiment.describe(shared)}
     used = {run.name: experiment.describe(experiment.feasible(run.settings)) for run in runs}
-    return Sweep(run_name(spec, {}), market, points, outcomes, failures, resumed, run_file, used)
+    return Sweep(run_name(spec, {}), market, points, outcomes, failures, resumed, run_file, used, held)
+
+
+def _stored(value: object) -> object:
+    return value if isinstance(value, int | float) else format_value(value)
 
 
 def _axis(key: str, values: Sequence[Any]) -> list[Any]:

@@ -63,3 +63,13 @@ def test_unusable_benchmarks_are_refused(small, spy):
     ]:
         with pytest.raises(ct.InputError, match=message):
             ct.backtest("equal-weight", small, benchmark=given)
+
+
+def test_a_sweep_draws_it_and_saves_it_in_run_toml(small, tmp_path):
+    found = ct.sweep("contrarian", small, {"cost_bps": [1, 5]}, benchmark="SYN0001", jobs=1)
+    line = found.plot("growth").data[-1]
+    prices = small.close["SYN0001"]
+    assert line.name == "SYN0001"
+    assert line.y[-1] == pytest.approx(prices.iloc[-1] / prices.shift()[line.x[0]], abs=1e-5)
+    found.save(tmp_path, report=False)
+    assert tomllib.loads((tmp_path / "run.toml").read_text())["settings"]["benchmark"] == "SYN0001"
