@@ -26,7 +26,7 @@ class Decider:
     """Runs a signal and its steps, session by session. Only the steps see the account.
 
     Nothing is decided before the day `start`. `universe` is the look-back over which stocks must have prices, where
-    runs are to share one. `fits` may hold clusters computed ahead.
+    runs are to share one. `fits` may hold clusters computed ahead. With `same_close`, orders fill as they are decided.
     """
 
     def __init__(
@@ -37,12 +37,13 @@ class Decider:
         start: int | None = None,
         universe: Lookback | None = None,
         fits: Fits | None = None,
+        same_close: bool = False,
     ) -> None:
         self.signal, self.seed, self.log = signal, options.seed, DecisionLog(is_forecast=isinstance(signal, Forecast))
         self.memory: Memory | None = None
         self.paused_until: int | None = None
         """A paper account replays the sessions before this day, but was not there to decide on them."""
-        self.start, self.same_close = start, False
+        self.start, self.same_close = start, same_close
         self._steps = steps_of(options)
         self._runner = runner = SignalRunner(signal, options.schedule, own_book=bool(signal.steps() and self._steps))
         self.schedule = runner.schedule

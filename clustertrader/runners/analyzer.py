@@ -46,26 +46,26 @@ class ResultAnalyzer(bt.Analyzer):
     params = (("out", None),)
 
     def start(self) -> None:
-        self._keeper = None if isinstance(self.strategy, SignalStrategy) else JournalRecorder(self.strategy)
+        self._recorder = None if isinstance(self.strategy, SignalStrategy) else JournalRecorder(self.strategy)
         self._result: Result | None = None
         self._why_none = "the strategy never traded, or only on the last bar"
 
     def notify_order(self, order: bt.Order) -> None:
-        if self._keeper:
-            self._keeper.note(order)
+        if self._recorder:
+            self._recorder.note(order)
 
     def next(self) -> None:
-        if self._keeper:
-            self._keeper.end_session()
+        if self._recorder:
+            self._recorder.end_session()
 
     def stop(self) -> None:
-        strategy, keeper, self._keeper = self.strategy, self._keeper, None
+        strategy, recorder, self._recorder = self.strategy, self._recorder, None
         given: dict[str, Any] = {}
-        if keeper and keeper.shares_account:
+        if recorder and recorder.shares_account:
             self._why_none = "another strategy traded in the same account. Give each its own Cerebro"
             return
-        if keeper:
-            market, journal, log = keeper.cursor.market, keeper.journal, keeper.log
+        if recorder:
+            market, journal, log = recorder.cursor.market, recorder.journal, recorder.log
             name, spec, universe = type(strategy).__name__, None, Lookback()
             given = (
                 OWN_TERMS
@@ -87,10 +87,10 @@ class ResultAnalyzer(bt.Analyzer):
         plain = replace(Run.benchmark(settings).settings, start=settings.start, end=settings.end)
         experiment = Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
         benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
-        decider = None if keeper else strategy.decider
+        decider = None if recorder else strategy.decider
         reruns = None
         # Orders of the user's own cannot be placed again at another size.
-        if decider and not (isinstance(strategy.desk, BackBrokerLedger) and strategy.desk.router.others_traded):
+        if decider and not (isinstance(strategy.desk, BackBrokerLedger) and strategy.desk.others.any_filled):
             reruns = partial(experiment.reruns, Run(name, decider.signal, settings), log)
         self._result = Result(
             name, experiment.market, statement, benchmark, log, described, spec, decider, None, reruns

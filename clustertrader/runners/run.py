@@ -29,7 +29,9 @@ class Run:
     settings: Settings
 
     def __post_init__(self) -> None:
-        self.decider(), costs_of(self.settings)  # a misspelt part should not wait for the data
+        # A misspelt part should not wait for the data.
+        self.decider()
+        costs_of(self.settings)
 
     @classmethod
     def of(cls, strategy: str | Signal, settings: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> "Run":
@@ -70,9 +72,8 @@ class Run:
         """`start` is a day, in place of the settings' own."""
         if start is None and self.settings.start is not None:
             start = to_day(self.settings.start)
-        decider = Decider(self.signal, self.settings, start=start, universe=universe, fits=fits)
-        decider.same_close = self.settings.fill == "same-close"
-        return decider
+        same_close = self.settings.fill == "same-close"
+        return Decider(self.signal, self.settings, start=start, universe=universe, fits=fits, same_close=same_close)
 
 
 def run_name(strategy: str | Signal, changes: Mapping[str, Any]) -> str:

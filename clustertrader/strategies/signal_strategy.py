@@ -62,12 +62,17 @@ class SignalStrategy(ManyFeedStrategy):
     _started = _session_begun = _holiday = False
 
     def __init__(self, **others: Any) -> None:
+        for earlier in internals.timer_owners(self.cerebro):
+            if isinstance(earlier, SignalStrategy):  # an error ended its run before `stop`
+                earlier._leave()
         self.options = TargetOptions(**{name: getattr(self.p, name) for name in defaults_of(TargetOptions)})
         named = [name for name in OWN_TERMS if name not in BY_VOLUME or getattr(self.p, name) != "auto"]
         given = Terms(**{name: getattr(self.p, name) for name in named}).get_params()
         self.own_terms = {name: given[name] for name in named if name in BY_VOLUME or given[name] != OWN_TERMS[name]}
         start = None if self.p.start is None else to_day(self.p.start)
-        self.decider: Decider = self.p.decider or Decider(self.make_signal(others), self.options, start=start)
+        self.decider: Decider = self.p.decider or Decider(
+            self.make_signal(others), self.options, start=start, same_close=self._fill() == "same-close"
+        )
 
     def make_signal(self, others: dict[str, Any]) -> Signal:
         reject_unknown(others, internals.parameter_names(self), f"parameter of {type(self).__name__}")
@@ -90,9 +95,14 @@ class SignalStrategy(ManyFeedStrategy):
         else:
             self.cursor = BarCursor(market, self.datas)
         self.desk = self._open_desk()
-        self.decider.same_close = self.desk.terms.fill == "same-close"
         # No user's code runs in a runner's own Cerebro, and our brokers send no notices.
         self.unobserved = self.p.decider is not None and isinstance(self.broker, BasketBroker)
+
+    def _fill(self) -> str:
+        """Cheat-on-close comes first, then the strategy's own setting, then a `PanelBroker`'s."""
+        if getattr(self.broker.p, "coc", False):
+            return "same-close"
+        return str(self.own_terms.get("fill", getattr(self.broker.p, "fill", OWN_TERMS["fill"])))
 
     def _open_desk(self) -> Desk:
         broker, market = self.broker, self.cursor.market
@@ -105,11 +115,12 @@ class SignalStrategy(ManyFeedStrategy):
             )
         if isinstance(self.data, PanelFeed):
             raise InputError("A PanelFeed needs a PanelBroker: cerebro.broker = PanelBroker().")
+        brokers_own: dict[str, Any] = {"cash": broker.getcash(), "fill": self._fill()}
+        terms = Terms(**OWN_TERMS | self.own_terms | brokers_own)
+        ledger = BackBrokerLedger(self, market, terms, self.options.band)
         # A cheating timer runs after the bar is loaded and before the broker, with no setting to change.
         self._timer = self.add_timer(when=datetime.time.min, cheat=True)
-        brokers_own: dict[str, Any] = {"cash": broker.getcash()} | ({"fill": "same-close"} if broker.p.coc else {})
-        terms = Terms(**OWN_TERMS | self.own_terms | brokers_own)
-        return BackBrokerLedger(self, market, terms, self.options.band)
+        return ledger
 
     def notify_timer(self, timer: Any, when: datetime.datetime, *args: Any, **kwargs: Any) -> None:
         if timer is self._timer:
@@ -154,10 +165,14 @@ class SignalStrategy(ManyFeedStrategy):
             if not internals.optimises(self.cerebro):  # it would also stop the runs that follow
                 self.cerebro.runstop()
 
-    def stop(self) -> None:
-        if self._timer is not None:
-            internals.remove_cheating_timer(self.cerebro, self._timer)
-        if isinstance(self.desk, BackBrokerLedger):
+    def _leave(self) -> None:
+        """Undo what was done to the Cerebro and to backtrader's broker."""
+        if self._timer is not None and isinstance(self.desk, BackBrokerLedger):
+            internals.remove_timer(self.cerebro, self._timer)
+            self._timer = None
             self.desk.close()
+
+    def stop(self) -> None:
+        self._leave()
         if self.decider.memory is None and self.cursor.row >= 0:
             self.decider.first_row(self.cursor.market)  # raises the reason why nothing was ever traded

@@ -283,9 +283,10 @@ def test_a_runner_keeps_no_ended_orders_and_a_users_cerebro_keeps_them_all(marke
     assert [sum(not order.alive() for order in orders) for orders in kept] == [completed, 0, 0, 0]  # and two benchmarks
 
 
-def test_the_default_observers_record_what_backtraders_own_loop_would(market, monkeypatch):
+@pytest.mark.parametrize("runonce", [True, False])
+def test_the_default_observers_record_what_backtraders_own_loop_would(runonce, market, monkeypatch):
     def observed():
-        cerebro = users_cerebro(market)
+        cerebro = users_cerebro(market, runonce=runonce)
         cerebro.addstrategy(ct.strategies.EqualWeight)
         return [(len(line), *line.array) for observer in cerebro.run()[0].getobservers() for line in observer.lines]
 

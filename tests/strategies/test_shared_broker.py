@@ -1,5 +1,7 @@
 """A user's own orders, broker settings and strategies beside ours."""
 
+import gc
+
 import backtrader as bt
 import numpy as np
 import pandas as pd
@@ -112,3 +114,84 @@ def test_another_strategy_is_not_credited_with_a_shared_account():
     cerebro.addstrategy(Shorts)
     with pytest.raises(ct.InputError, match="same account"):
         result_of(cerebro, ct.strategies.EqualWeight)
+
+
+class Watcher(bt.Analyzer):
+    def start(self):
+        self.seen = []
+
+    def notify_order(self, order):
+        parts = [vars(part) for part in order.executed.iterpending()]
+        self.seen.append((order.data._name, order.status, order.size, order.executed.remsize, parts))
+
+    def next(self):
+        broker = self.strategy.broker
+        positions = [(feed._name, vars(position).copy()) for feed, position in broker.positions.items()]
+        self.seen.append((broker.getcash(), broker.getvalue(), positions, list(broker.d_credit.values())))
+
+
+def test_a_brokers_own_methods_are_called_and_show_what_our_shortcuts_do():
+    calls = []
+
+    class Own(bt.brokers.BackBroker):
+        def next(self):
+            calls.append("next")
+            super().next()
+
+        def notify(self, order):
+            calls.append("notify")
+            super().notify(order)
+
+    def watched(broker):
+        close = walk()
+        close.iloc[:7, 0] = close.iloc[20:24, 1] = close.iloc[30:, 2] = np.nan
+        cerebro = cerebro_of(close)
+        cerebro.broker = broker
+        cerebro.addstrategy(ct.strategies.Contrarian, schedule="weekly")
+        cerebro.addanalyzer(Watcher)
+        return cerebro.run()[0].analyzers[0].seen
+
+    seen = watched(Own())
+    assert watched(bt.brokers.BackBroker()) == seen
+    assert (calls.count("next"), calls.count("notify")) == (60, len(seen) - 60)
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_after_an_error_the_collector_is_as_it_was_and_the_cerebro_runs_again(collecting):
+    failures = [ZeroDivisionError]
+
+    class Failing(ct.strategies.Contrarian):
+        def buy(self, *args, **kwargs):
+            if len(self) > 20 and failures:
+                raise failures.pop()
+            return super().buy(*args, **kwargs)
+
+    market = ct.Market(walk())
+    cerebro = cerebro_of(market)
+    cerebro.addstrategy(Failing, fill="same-close")
+    expected = ct.backtest("contrarian", market, fill="same-close", **FREE).equity.iloc[-1]
+    (gc.enable if collecting else gc.disable)()
+    try:
+        with pytest.raises(ZeroDivisionError):
+            cerebro.run()
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()
+
+    assert cerebro.run()[0].broker.getvalue() == pytest.approx(expected)
+    assert not cerebro.broker.p.coc
+    assert not {"next", "notify"} & vars(cerebro.broker).keys()
+
+
+def test_a_users_orders_of_one_day_take_one_basket():
+    class Trimming(ct.strategies.EqualWeight):
+        def next(self):
+            super().next()
+            if len(self) == 10:
+                for feed in self.datas:
+                    self.sell(feed, 1)
+
+    cerebro = cerebro_of(walk(days=15))
+    cerebro.addstrategy(Trimming)
+    _, trimmed = cerebro.run()[0].desk.journal.fills
+    assert trimmed.sizes.tolist() == [-1] * 6

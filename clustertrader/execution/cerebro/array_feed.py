@@ -25,8 +25,9 @@ class ArrayFeed(bt.feed.DataBase):
     def start(self) -> None:
         super().start()
         self._arrays, self._position = self.arrays(), 0
-        # The broker reads these for each position on each bar, and backtrader finds them only after a failed lookup.
-        self.close, self.datetime = self.lines.close, self.lines.datetime
+        # The broker reads these for each position and order, and backtrader finds them only after a failed lookup.
+        for name in ("datetime", "open", "high", "low", "close"):
+            setattr(self, name, getattr(self.lines, name))
 
     def _load(self) -> bool:
         if self._position >= len(self._arrays["datetime"]):

@@ -1,13 +1,18 @@
 """The accounting rules on backtrader's own broker, which keeps the cash and positions and prices the fills."""
 
+from functools import partial
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 from msgspec.structs import replace
 
+from clustertrader.execution.cerebro.broker_records import DepositMeter, Execution, in_baskets
 from clustertrader.execution.cerebro.cursor import feeds_by_name
 from clustertrader.execution.cerebro.order_router import OrderRouter
+from clustertrader.execution.cerebro.others_orders import OthersOrders
+from clustertrader.execution.cerebro.overrides import Overrides
+from clustertrader.execution.cerebro.quick_broker import has_usual_bars, next_bar
 from clustertrader.execution.cerebro.scheme_cost import SchemeCost
 from clustertrader.execution.costs.basket import Basket, fees_by_stock, price_basket
 from clustertrader.execution.holdings import Holdings
@@ -33,12 +38,20 @@ class BackBrokerLedger(Ledger):
         self._broker = strategy.broker
         named = feeds_by_name(strategy.datas)
         self._feeds = {column: named[ticker] for column, ticker in enumerate(market.tickers) if ticker in named}
-        self.router = OrderRouter(strategy, self._feeds, terms.fill == "same-close")
-        self._fund = self._broker.fundshares, self._broker.fundvalue
+        self.router, self.others = OrderRouter(strategy, self._feeds), OthersOrders(self._broker, self._feeds)
+        self._deposit_meter = DepositMeter(self._broker)
         self._patched: list[tuple[Any, int, float]] = []
         super().__init__(market, terms, band)
         self._own_costs = self.costs
         self.costs = [*self._own_costs, SchemeCost(self._broker, self.router.schemes)]
+        self._overrides = Overrides()
+        self._overrides.set(self._broker, notify=self.others.notify)
+        # With other settings of `shortcash` and `leverage`, the broker's cash is not its value less its holdings.
+        self._overrides.set(self._broker.p, coc=terms.fill == "same-close", shortcash=True)
+        for scheme in set(self.router.schemes.values()):
+            self._overrides.set(scheme.p, leverage=1.0)
+        if has_usual_bars(self._broker):
+            self._overrides.set(self._broker, next=partial(next_bar, self._broker))
 
     @property
     def cash(self) -> float:
@@ -52,11 +65,12 @@ class BackBrokerLedger(Ledger):
         self._hide_marks()
         super().begin_session(bar)
         self._show_marks()
-        self.router.screen_others(fill_prices("next-open", bar), np.isnan(bar.close))
+        self.others.screen(fill_prices("next-open", bar), np.isnan(bar.close))
 
     def close(self) -> None:
+        """Leave the broker and the feeds as they were found: the next run may use them."""
         self._hide_marks()
-        self.router.close()
+        self._overrides.restore()
 
     def _show_marks(self) -> None:
         """Until the next bar, the broker and the user see a stock without a believable close as we do.
@@ -77,7 +91,7 @@ class BackBrokerLedger(Ledger):
         self._patched.clear()
 
     def _split(self, ratios: np.ndarray) -> None:
-        self.router.cancel_others(np.flatnonzero(ratios != 1).tolist())  # their sizes and prices are the old ones
+        self.others.cancel(set(np.flatnonzero(ratios != 1).tolist()))  # their sizes and prices are the old ones
         super()._split(ratios)
         self._hide_marks()  # they were those of the session before
 
@@ -93,24 +107,26 @@ class BackBrokerLedger(Ledger):
 
     def end_session(self) -> None:
         self._catch_up()
-        self._deposits = (self._broker.fundshares - self._fund[0]) * self._fund[1]
-        self._fund = self._broker.fundshares, self._broker.fundvalue
+        self._deposits = self._deposit_meter.take()
         super().end_session()
-        self.router.release_others()
+        self.others.release()
 
     def _catch_up(self) -> None:
         """Book what the broker has filled for others."""
-        for column, size, price, commission in self.router.take_others():
+        for sizes, prices, fees in in_baskets(self.others.take_executions(), len(self.shares)):
             if not self.started:  # the record begins with whatever is held at the first decision
-                self.shares = np.where(np.arange(len(self.shares)) == column, self.router.position(column), self.shares)
+                self._take_positions(np.flatnonzero(sizes).tolist())
                 continue
-            sizes, prices, fees = np.zeros((3, len(self.shares)))
-            sizes[column], prices[column], fees[column] = size, price, commission
-            charges = [*[0.0] * len(self._own_costs), commission]
-            self._book(Basket(sizes, charges, fees, abs(size) * price, size * price + commission), prices)
+            commission = float(fees.sum())
+            traded, outlay = float(np.abs(sizes) @ prices), float(sizes @ prices) + commission
+            self._book(Basket(sizes, [*[0.0] * len(self._own_costs), commission], fees, traded, outlay), prices)
             if self.pending is not None:
                 self.pending = self.pending * (sizes == 0)
         self.equity = self._value()
+
+    def _take_positions(self, columns: list[int]) -> None:
+        self.shares = self.shares.copy()
+        self.shares[columns] = [self.router.position(column) for column in columns]
 
     def _value(self) -> float:
         return float(self._broker.getvalue())
@@ -130,7 +146,7 @@ class BackBrokerLedger(Ledger):
         self, wanted: np.ndarray, prices: np.ndarray, known: Bar
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         orders, prices, waiting = super()._tradable(wanted, prices, known)
-        if busy := self.router.busy_columns():  # both orders were sized on the same holding
+        if busy := self.others.busy_columns():  # both orders were sized on the same holding
             orders = orders.copy()
             orders[busy] = 0
             waiting = wanted - orders
@@ -143,24 +159,19 @@ class BackBrokerLedger(Ledger):
         legs = [side(part, 0) for side in (np.minimum, np.maximum) for part in (reductions, additions)]
         worthwhile = (np.abs(sizes) * prices > DUST * self.equity) | (sizes == -self.shares)
         self._show_marks()
-        with router.own_orders_only(basket.outlay):
-            orders = [
-                (column, router.send(column, float(leg[column]), float(prices[column])))
-                for leg in legs
-                for column in np.flatnonzero(leg * worthwhile).tolist()
-            ]
+        orders = router.trade([leg * worthwhile for leg in legs], prices, basket.outlay)
         filled, fees, unfilled = np.zeros((3, len(sizes)))
         for column, order in orders:
             unfilled[column] += order.executed.remsize
-            for _, size, price, commission in router.executions(order):
+            for part in order.executed.exbits:
+                _, size, price, commission = Execution.of(column, router.schemes[column], part)
                 filled[column] += size
                 fees[column] += commission + size * (price - prices[column])
         own = price_basket(self._own_costs, prices, known, filled)
-        router.pay(sum(own.charges))
+        self.cash -= sum(own.charges)
         paid = fees_by_stock(own.paid, filled, prices) + fees
         self._book(replace(own, charges=[*own.charges, float(fees.sum())], paid=paid), prices)
-        for column, _ in orders:  # the broker rounds its sums in its own way
-            self.shares[column] = router.position(column)
+        self._take_positions([column for column, _ in orders])  # the broker rounds its sums in its own way
         return unfilled if unfilled.any() else None
 
     def _pay_for(self, fills: FillBatch) -> None:

@@ -78,8 +78,8 @@ class FeedCursor(BarCursor):
             tables, calendar = _tables_of(source) | tables, calendar or source.calendar
         self._index = source.index if source is not None and index is None else None
         self._names = ["close", "open", *(() if source else ("high", "low", "volume"))]
-        self._lines = [[getattr(feed.lines, name) for name in self._names] for feed in self._feeds]
-        self._seen = [0] * len(self._feeds)
+        self._lines = {name: [getattr(feed.lines, name) for feed in self._feeds] for name in self._names}
+        self._lengths = np.zeros(len(self._feeds), int)
         empty = np.empty((0, len(tickers)))
         expected = self._completed(empty, dict.fromkeys([*self._names[1:], *self._tables], empty))
         nothing = BarPanel(Timeline(np.empty(0, "int64"), calendar), tickers, empty, expected)
@@ -112,14 +112,18 @@ class FeedCursor(BarCursor):
     def _completed(self, close: np.ndarray, fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return with_traded_value(close, fields) if self._trusts_volume or "volume" in self._tables else fields
 
+    def _read(self) -> tuple[int, dict[str, np.ndarray]]:
+        """The day of the feeds' new bars, and each of their lines by feed: NaN where there is no new bar."""
+        lengths = np.array([line.lencount for line in self._lines["close"]])
+        fresh = np.flatnonzero(lengths > self._lengths).tolist()
+        self._lengths = np.maximum(lengths, self._lengths)
+        read = {name: np.full(len(lengths), np.nan) for name in self._lines}
+        for name, lines in self._lines.items():
+            read[name][fresh] = [line.array[line._idx] for line in map(lines.__getitem__, fresh)]
+        return self._days.day(self._feeds[fresh[-1] if fresh else 0]), read
+
     def advance(self) -> bool:
-        bars, fresh = [[np.nan] * len(self._names)] * len(self._feeds), self._feeds[0]
-        for column, lines in enumerate(self._lines):
-            if lines[0].lencount > self._seen[column]:
-                self._seen[column], fresh = lines[0].lencount, self._feeds[column]
-                bars[column] = [line[0] for line in lines]
-        day, width = self._days.day(fresh), len(self.market.tickers)
-        read = dict(zip(self._names, np.array(bars, float).T, strict=True))
+        (day, read), width = self._read(), len(self.market.tickers)
         closes = np.where(read["close"] > 0, read.pop("close"), np.nan)
         fields = {name: np.where(FIELDS[name].valid(values), values, np.nan)[:width] for name, values in read.items()}
         last = self.bar.day if self.row >= 0 else None

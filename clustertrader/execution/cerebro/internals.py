@@ -13,8 +13,13 @@ def optimises(cerebro: bt.Cerebro) -> bool:
     return bool(cerebro._dooptimize)
 
 
-def remove_cheating_timer(cerebro: bt.Cerebro, timer: Any) -> None:
-    cerebro._pretimers.remove(timer)  # Cerebro keeps timers from one run to the next
+def timer_owners(cerebro: bt.Cerebro) -> list[Any]:
+    """Cerebro keeps timers from one run to the next."""
+    return [timer.p.owner for timer in cerebro._pretimers]
+
+
+def remove_timer(cerebro: bt.Cerebro, timer: Any) -> None:
+    cerebro._pretimers.remove(timer)
 
 
 def parameter_names(owner: Any) -> list[str]:

@@ -6,6 +6,7 @@ import backtrader as bt
 import numpy as np
 
 from clustertrader.execution.cerebro.array_feed import ArrayFeed
+from clustertrader.execution.cerebro.overrides import collector_paused
 from clustertrader.market import Market
 from clustertrader.market.calendar import EPOCH_ORDINAL
 
@@ -61,4 +62,5 @@ def add_feeds(cerebro: bt.Cerebro, close: Any, open: Any = None, **feed_options:
     market = close if isinstance(close, Market) else Market(close, open)
     priced = market.tickers[(market.bars.quotes > 0).any(axis=0)]
     feed_options.setdefault("plot", len(priced) <= MOST_PLOTTED)
-    return [cerebro.adddata(StockFeed(dataname=market, ticker=name, **feed_options), name=name) for name in priced]
+    with collector_paused():
+        return [cerebro.adddata(StockFeed(dataname=market, ticker=name, **feed_options), name=name) for name in priced]
