@@ -3,12 +3,15 @@
 import datetime
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
+
+if TYPE_CHECKING:
+    from exchange_calendars import ExchangeCalendar
 
 Period = Callable[[int], int]
 """From a day to the rising number of its week, month or other period."""
@@ -73,33 +76,39 @@ def _plain_schedule(start: pd.Timestamp, end: pd.Timestamp, week: str) -> pd.Dat
     return pd.DataFrame({"open": midnights, "close": midnights + pd.Timedelta(days=1)}, to_days(dates))
 
 
+def _decade_of(day: int) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """From two years before the day's decade to one after it. Days share it, as a calendar is slow to build."""
+    first = (1970 + int(month_of(day)) // 12) // 10 * 10
+    return pd.Timestamp(first - 2, 1, 1), pd.Timestamp(first + 10, 12, 31)
+
+
 @cache
-def _schedule(name: str, decade: int) -> pd.DataFrame:
-    """Opening and closing times by day, from two years before a decade to one after it."""
-    start, end = pd.Timestamp(decade * 10 - 2, 1, 1), pd.Timestamp(decade * 10 + 10, 12, 31)
-    if name in PLAIN_WEEKS:
-        return _plain_schedule(start, end, PLAIN_WEEKS[name])
+def _exchange(name: str, start: pd.Timestamp, end: pd.Timestamp) -> "ExchangeCalendar":
     import exchange_calendars
 
     try:
-        exchange = exchange_calendars.get_calendar(name, start=start, end=end)
+        return exchange_calendars.get_calendar(name, start=start, end=end)
     except ValueError:  # its holidays are not recorded for all these years
         exchange = exchange_calendars.get_calendar(name)
         first, last = max(start, exchange.bound_min() or start), min(end, exchange.bound_max() or end)
-        if first < last:
-            exchange = exchange_calendars.get_calendar(name, start=first, end=last)
+        return exchange_calendars.get_calendar(name, start=first, end=last) if first < last else exchange
+
+
+@cache
+def _schedule(name: str, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
+    if name in PLAIN_WEEKS:
+        return _plain_schedule(start, end, PLAIN_WEEKS[name])
+    exchange = _exchange(name, start, end)
     plain = _plain_schedule(start, end, exchange.weekmask)
     times = {column: pd.DatetimeIndex(exchange.schedule[column]).tz_convert(plain["open"].dt.tz) for column in plain}
     known = pd.DataFrame(times, to_days(exchange.schedule.index))
-    unrecorded = (plain.index < to_day(exchange.bound_min() or start)) | (
-        plain.index > to_day(exchange.bound_max() or end)
-    )
-    return pd.concat([plain[unrecorded], known]).sort_index()
+    first, last = to_day(exchange.bound_min() or start), to_day(exchange.bound_max() or end)
+    return pd.concat([plain[(plain.index < first) | (plain.index > last)], known]).sort_index()
 
 
 def schedule_around(name: str, day: int) -> pd.DataFrame:
     """The `open` and `close` times, in UTC, of the sessions within a year of `day` and more."""
-    return _schedule(name, (1970 + int(month_of(day)) // 12) // 10)
+    return _schedule(name, *_decade_of(day))
 
 
 def _has_weekends(days: np.ndarray) -> bool:
@@ -130,9 +139,7 @@ def calendar_notes(days: np.ndarray, calendar: str | None) -> list[str]:
         if calendar is None and holidays > 2:
             return [f"No known calendar has this market's holidays, so {assumed}. Name its exchange with `calendar=`."]
         return []
-    import exchange_calendars
-
-    last = exchange_calendars.get_calendar(name).bound_max()
+    last = _exchange(name, *_decade_of(days[-1])).bound_max()
     if last is None or days[-1] + _LONGEST_HOLIDAY <= to_day(last):
         return []
     return [
