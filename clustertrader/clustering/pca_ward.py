@@ -11,7 +11,7 @@ from clustertrader.clustering import ward
 from clustertrader.clustering.correlation import principal_components, standardise
 from clustertrader.clustering.engine import UNCLUSTERED, Engine, Sample, check_cluster_count
 from clustertrader.errors import InputError
-from clustertrader.market.checks import runs_of
+from clustertrader.market.gaps import runs_of
 from clustertrader.parameters import Count
 
 

@@ -15,6 +15,7 @@ from clustertrader.market.screening.opens import stray_opens
 
 JUMP = 1 / 0.6
 """A close more than this many times its predecessor, or less than its inverse, is suspect."""
+_SMALLEST_SPLIT = 1.47  # 3-for-2, less a day's move
 STALE_RUN = 10
 ACTIONS = {"undone": "set aside", "stray open": "set aside", "stood": "booked", "split": "adjusted"}
 COLUMNS = ["date", "ticker", "kind", "move", "action", "settled"]
@@ -67,7 +68,7 @@ def _believed_suspects(market: MarketData) -> Iterator[tuple[int, str, str, floa
         close = market.close_values[block]
         last = pd.DataFrame(close).ffill().to_numpy() if np.isnan(close).any() else close
         ratios = close[1:] / last[:-1]
-        for row, column in zip(*cells((ratios > 1.47) | (ratios < 1 / 1.47)), strict=True):
+        for row, column in zip(*cells((ratios > _SMALLEST_SPLIT) | (ratios < 1 / _SMALLEST_SPLIT)), strict=True):
             ratio = ratios[row, column]
             undone = (np.abs(ratio * ratios[max(row - 1, 0) : row + 2, column] - 1) < 0.1).any()
             kind = _kind(ratio - 1, "undone" if undone else "stood")

@@ -11,6 +11,7 @@ import pandas as pd
 from clustertrader.errors import InputError
 from clustertrader.market import calendar as calendars
 from clustertrader.market.bars import BarPanel
+from clustertrader.market.factor_table import FactorTable
 from clustertrader.market.membership import Membership
 from clustertrader.market.timeline import Timeline
 from clustertrader.market.universe import MostTraded
@@ -27,15 +28,18 @@ class MarketData:
         factors: pd.DataFrame | None,
         sources: dict[str, Path],
     ) -> None:
-        self.bars, self.tickers, self.factors = bars, bars.tickers, factors
+        self.bars, self.tickers = bars, bars.tickers
         self.sources = sources
         """The files that it was read from, by role. A field's role is ``fields.NAME``."""
         self.sectors: pd.Series | None = None if about is None else about["sector"]
         self.names: pd.Series | None = None if about is None else about["name"]
         self.sector_codes = None if about is None else pd.factorize(about["sector"], sort=True)[0]
         self.members = None if spans is None else Membership(spans, self.tickers)
-        self._factor_rows = None if factors is None else (calendars.to_days(factors.index), factors.to_numpy())
+        self.factor_table = None if factors is None else self._factor_table(factors)
         self.most_traded: MostTraded | None = None
+
+    def _factor_table(self, factors: pd.DataFrame) -> FactorTable:
+        return FactorTable(factors, self.sources.get("factors", "The factor table"))
 
     def _keep_most_traded(self, most_traded: MostTraded) -> None:
         """Drop the stocks that are never in the universe, so that a run's time and memory follow its size."""
@@ -72,7 +76,7 @@ class MarketData:
     def with_factors(self, factors: pd.DataFrame) -> Self:
         """The same market with another table of daily factors, as fractions."""
         market = copy.copy(self)
-        market.factors, market._factor_rows = factors, (calendars.to_days(factors.index), factors.to_numpy())
+        market.factor_table = self._factor_table(factors)
         return market
 
     def rows(self, start: int, stop: int) -> Self:
@@ -142,6 +146,10 @@ class MarketData:
         return pd.DataFrame(self.field_values(name), self.dates, self.tickers, copy=True)
 
     @property
+    def factors(self) -> pd.DataFrame | None:
+        return None if self.factor_table is None else self.factor_table.frame
+
+    @property
     def membership(self) -> pd.DataFrame | None:
         return None if self.members is None else self.members.spans
 
@@ -162,11 +170,7 @@ class MarketData:
 
     def factors_on(self, days: np.ndarray) -> np.ndarray | None:
         """Days by the columns of `factors`, NaN on days that the table lacks."""
-        if self._factor_rows is None:
-            return None
-        known, values = self._factor_rows
-        rows = known.searchsorted(days, side="right") - 1
-        return np.where((known[rows] == days)[:, None], values[rows], np.nan)
+        return None if self.factor_table is None else self.factor_table.on(days)
 
     def coverage(self) -> dict[str, float] | None:
         """By year, the share of index members that have prices; None without a membership table."""

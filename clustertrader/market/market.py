@@ -12,10 +12,23 @@ from clustertrader.errors import InputError
 from clustertrader.market import calendar as calendars
 from clustertrader.market.bars import BarPanel
 from clustertrader.market.data import MarketData
-from clustertrader.market.field_table import FieldSources, FieldTable, read_field_tables, with_traded_value
+from clustertrader.market.field_table import (
+    FieldSources,
+    FieldTable,
+    aligned_opens,
+    read_field_tables,
+    with_traded_value,
+)
 from clustertrader.market.lookback import Lookback
-from clustertrader.market.reading import ReadOptions, Source, read_factors, read_membership, read_prices, read_sectors
-from clustertrader.market.reading.companions import aligned_opens, read_index
+from clustertrader.market.reading import (
+    ReadOptions,
+    Source,
+    read_factors,
+    read_index,
+    read_membership,
+    read_prices,
+    read_sectors,
+)
 from clustertrader.market.screening.screen import screened
 from clustertrader.market.timeline import Timeline
 from clustertrader.market.universe import MostTraded
@@ -23,6 +36,11 @@ from clustertrader.market.window import Window
 from clustertrader.parameters import defaults_of, reject_unknown
 
 FIELD_ROLE = "fields."
+
+
+def _called(source: object, otherwise: str) -> str:
+    """What messages call a table: its path, if it has one."""
+    return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
 class Market(MarketData):
@@ -131,16 +149,12 @@ class Market(MarketData):
         if open is None and "open" in arrays:
             opens = pd.DataFrame(arrays["open"], closes.index, tickers)
         if opens is not None:
-            arrays["open"] = aligned_opens(
-                opens, closes, str(open) if isinstance(open, str | PathLike) else "The opens"
-            )
+            arrays["open"] = aligned_opens(opens, closes, _called(open, "The opens"))
         levels = None if self.index is None else self.index.reindex(sessions.dates).to_numpy()
         values = np.ascontiguousarray(closes)
         plain = values if prices.plain_close is None else prices.plain_close.reindex_like(closes).to_numpy()
         bars = BarPanel(sessions, tickers, values, with_traded_value(plain, arrays), levels)
-        return (
-            screened(bars, str(close) if isinstance(close, str | PathLike) else "The prices") if self.screen else bars
-        )
+        return screened(bars, _called(close, "The prices")) if self.screen else bars
 
     @property
     def input_paths(self) -> list[Path]:

@@ -19,8 +19,9 @@ def unbroken_closes(bars: BarPanel, rows: np.ndarray, columns: np.ndarray) -> np
 def on_last_basis(bars: BarPanel, prices: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Prices of `rows` and `columns`, adjusted for the splits among them that the file had left out."""
     days, adjusted = bars.sessions.days[rows], prices
+    first, last = days.item(0), days.item(-1)
     for split in () if bars.screening is None else bars.screening.splits:
-        if days[0] < split.end <= days[-1]:
+        if first < split.end <= last and (place := columns == bars.tickers.get_loc(split.ticker)).any():
             adjusted = prices.copy() if adjusted is prices else adjusted
-            adjusted[np.ix_(days < split.end, columns == bars.tickers.get_loc(split.ticker))] /= split.split
+            adjusted[: days.searchsorted(split.end), place] /= split.split
     return adjusted

@@ -70,12 +70,13 @@ def synthetic_market(stocks: int = 160, years: float = 4, seed: int = 0, peers: 
 
 def _prices(random: np.random.Generator, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Closes and opens. An open has seen part of the day's move, with noise that keeps the rest unpredictable."""
-    first, noise = random.uniform(20, 200, returns.shape[1]), 0.4 * returns.std(axis=0)
-    close, opens, growth = np.empty_like(returns), np.empty_like(returns), np.ones(len(first))
+    stocks = returns.shape[1]
+    first, noise = random.uniform(20, 200, stocks), 0.4 * returns.std(axis=0)
+    close, opens, growth = np.empty_like(returns), np.empty_like(returns), np.ones(stocks)
     for day, moves in enumerate(returns):
         growth *= 1 + moves
         close[day] = first * growth
-        overnight = 0.2 * moves + noise * random.standard_normal(len(first))
+        overnight = 0.2 * moves + noise * random.standard_normal(stocks)
         opens[day] = close[day] / (1 + moves) * (1 + overnight)
     return close, opens
 

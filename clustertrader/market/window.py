@@ -10,11 +10,11 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.market.bars import read_only
-from clustertrader.market.calendar import month_number, to_days, to_text
+from clustertrader.market.calendar import month_number, to_text
 from clustertrader.market.data import MarketData
 from clustertrader.market.eligibility import well_priced
 from clustertrader.market.fields import field_named
-from clustertrader.market.gaps import count_across, count_down, latest, take, within_short_gaps
+from clustertrader.market.gaps import count_across, count_down, latest, take
 from clustertrader.market.lookback import Lookback
 from clustertrader.market.series import on_last_basis, unbroken_closes
 from clustertrader.market.timeline import Timeline
@@ -76,11 +76,6 @@ class Window:
     @property
     def date(self) -> pd.Timestamp:
         return pd.Timestamp(self.day, unit="D")
-
-    @property
-    def last_finished_month(self) -> int:
-        """The latest month, counted from January 1970, whose last session is today or past."""
-        return self.sessions.last_finished(month_number, self.day)
 
     @property
     def all_tickers(self) -> pd.Index:
@@ -182,23 +177,13 @@ class Window:
 
     def factor_returns(self, names: list[str]) -> np.ndarray:
         """The named factors, days by factors. Without a factor table there is `Mkt-RF`, and `RF` is zero."""
-        table, rows = self._market.factors, self._rows
-        values = self._market.factors_on(self._market.days[rows[0] + 1 : rows[-1] + 1])
-        known = [] if table is None else table.columns.tolist()
-        if table is None or values is None or set(known) <= {"RF"}:
-            if set(names) - {"Mkt-RF", "RF"}:
-                raise InputError(f"The factors {', '.join(names)} need a recent Fama-French file: pass `factors=`.")
-            market = self._index_returns()
-            return np.column_stack([market if name == "Mkt-RF" else np.zeros(len(market)) for name in names])
-        source = self._market.sources.get("factors", "The factor table")
-        if set(names) - set(known):
-            raise InputError(f"{source} lacks {', '.join(sorted(set(names) - set(known)))}: use the 5-factor file.")
-        daily = values[:, [known.index(name) for name in names]]
-        if np.isnan(daily).any():
-            missing = np.isnan(daily).any(axis=1)
-            _refuse_long_gaps(source, table[names], self._market.days[rows[1:][missing[rows[1:] - rows[0] - 1]]])
-            daily[missing] = 0
-        return np.add.reduceat(daily, rows[:-1] - rows[0])  # a thin session joins the next return
+        table = self._market.factor_table
+        if table is not None and set(table.names) - {"RF"}:
+            return table.between_closes(names, self._market.days, self._rows)
+        if set(names) - {"Mkt-RF", "RF"}:
+            raise InputError(f"The factors {', '.join(names)} need a recent Fama-French file: pass `factors=`.")
+        market = self._index_returns()
+        return np.column_stack([market if name == "Mkt-RF" else np.zeros(len(market)) for name in names])
 
     def _index_returns(self) -> np.ndarray:
         levels = self._market.bars.index
@@ -222,11 +207,7 @@ class Window:
 
     def spanning(self, lookback: Lookback) -> Window:
         """Another span of the past, ending on the same close, with the same stocks."""
-        return (
-            self
-            if lookback is self.lookback or lookback == self.lookback
-            else self._on(self._row, lookback, self.universe)
-        )
+        return self if lookback == self.lookback else self._on(self._row, lookback, self.universe)
 
     def before_this_month(self, lookback: Lookback) -> Window:
         """A window that ends on the last full session before this month."""
@@ -249,13 +230,3 @@ class Window:
 
     def _on(self, row: int, lookback: Lookback, universe: Lookback | None = None) -> Window:
         return Window(self._market, row, lookback, universe, self.seed, self.fits, self._same_close)
-
-
-def _refuse_long_gaps(source: object, factors: pd.DataFrame, lacking: np.ndarray) -> None:
-    """Factors may lack the days of another exchange's holiday, but no more."""
-    unknown = lacking[~within_short_gaps(lacking, to_days(factors.dropna().index))]
-    if len(unknown):
-        raise InputError(
-            f"{source} has no factors for {to_text(unknown[0])}; it runs from {factors.index[0]:%Y-%m-%d} to "
-            f"{factors.index[-1]:%Y-%m-%d}. Keep `start=` and `end=` inside it, or leave out `factors=`."
-        )

@@ -8,8 +8,7 @@ import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.market import Market
-from clustertrader.market.reading import Source
-from clustertrader.market.reading.companions import read_index
+from clustertrader.market.reading import Source, read_index
 
 TAKEN_NAMES = ("date", "net", "gross", "benchmark", "equal weight", "instrument")
 

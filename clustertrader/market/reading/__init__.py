@@ -4,8 +4,8 @@ from clustertrader.market.reading.cells import as_priced, ticker_key
 from clustertrader.market.reading.factors import read_factors
 from clustertrader.market.reading.membership import read_membership
 from clustertrader.market.reading.options import ReadOptions, Source
-from clustertrader.market.reading.prices import Prices, read_field, read_prices
-from clustertrader.market.reading.universe import read_sectors, read_ticker_list
+from clustertrader.market.reading.prices import Prices, read_field, read_index, read_prices
+from clustertrader.market.reading.stock_tables import read_sectors, read_ticker_list
 
 __all__ = [
     "Prices",
@@ -14,6 +14,7 @@ __all__ = [
     "as_priced",
     "read_factors",
     "read_field",
+    "read_index",
     "read_membership",
     "read_prices",
     "read_sectors",

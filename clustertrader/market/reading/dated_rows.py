@@ -62,9 +62,8 @@ def split_by_dates(table: Table, options: ReadOptions) -> list[Table]:
         return [table]
     maybe = [i for i, kind in enumerate(kinds) if kind.kind not in "fiu" or names[i] == named]
     dated = []
-    for i, cells in zip(maybe, table.cells.iloc[:3, maybe].to_numpy(object).T, strict=True):
-        texts = [text for text in texts_of(cells) if not NUMERIC.fullmatch(text)]
-        if names[i] == named or any(map(DATE.fullmatch, texts)):
+    for i, texts in zip(maybe, table.texts(slice(3), maybe).T, strict=True):
+        if names[i] == named or any(DATE.fullmatch(text) and not NUMERIC.fullmatch(text) for text in texts):
             dated.append(i)
     cuts = [0, *(i + 1 for i in dated[:-1])] if dated[-1:] == [len(names) - 1] and dated[0] else [0, *dated[1:]]
     blocks = [range(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(names)], strict=True) if stop > start + 1]
@@ -100,8 +99,7 @@ def date_rows(table: Table, options: ReadOptions, *, daily: bool = True) -> tupl
 def _check_undated(table: Table, column: int, dated: np.ndarray, daily: bool) -> None:
     """Anything may follow the data. Within it, only blank rows, remarks and the header again."""
     undated, last = np.flatnonzero(~dated), np.flatnonzero(dated)[-1]
-    for row, cells in zip(undated.tolist(), table.cells.iloc[undated].to_numpy(object), strict=True):
-        texts = texts_of(cells).tolist()
+    for row, texts in zip(undated.tolist(), table.texts(undated).tolist(), strict=True):
         filled = [text for text in texts if text]
         is_misspelt = re.fullmatch(r"\d+\W\w+\W+\d+", texts[column]) and not DATE.fullmatch(texts[column])
         is_data = (
@@ -114,7 +112,7 @@ def _check_undated(table: Table, column: int, dated: np.ndarray, daily: bool) ->
 
 
 def _sample(table: Table) -> Rows:
-    return [texts_of(row).tolist() for row in table.cells.iloc[:_SAMPLE_ROWS].to_numpy(object)]
+    return table.texts(slice(_SAMPLE_ROWS)).tolist()
 
 
 def _locate_dates(table: Table, options: ReadOptions) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustertrader.errors import InputError
+from clustertrader.market.calendar import to_days
 from clustertrader.market.reading.cells import MISSING, distinct_texts
 from clustertrader.market.reading.options import ReadOptions, log
 from clustertrader.market.reading.table import NoTableError, Table
@@ -40,6 +42,8 @@ def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily:
     parts = [table.column(column) for column in columns]
     if all(part.dtype.kind == "M" for part in parts):
         return np.column_stack([pd.DatetimeIndex(part).tz_localize(None).as_unit("us") for part in parts])
+    if len(parts) == 1 and (days := _read_iso(parts[0])) is not None:
+        return days[:, None]
     codes, texts = distinct_texts(pd.concat([part.astype(object) for part in parts]) if parts[1:] else parts[0])
 
     def refuse(text: int, cause: str) -> InputError:
@@ -48,10 +52,8 @@ def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily:
 
     times = _read_plain(texts)
     rest = texts[np.isnat(times)]
-    if (
-        sum(bool(NUMERIC.fullmatch(text)) and not (DATE.fullmatch(text) or MONTHLY.fullmatch(text)) for text in rest)
-        > len(texts) / 2
-    ):
+    numeric = [text for text in rest if NUMERIC.fullmatch(text)]
+    if sum(not (DATE.fullmatch(text) or MONTHLY.fullmatch(text)) for text in numeric) > len(texts) / 2:
         times = _read_serials(texts)
     elif any(map(DATE.fullmatch, rest)):
         times = _read_spelt(texts, options.date_order, daily, refuse)
@@ -65,6 +67,15 @@ def read_dates(table: Table, columns: list[int], options: ReadOptions, *, daily:
         if DATE.fullmatch(text) or garbled or not (daily or _STILL_OPEN.fullmatch(text)):
             raise refuse(position, "is not a date, or not in the order of the others (`date_order=`).")
     return times[codes].reshape(len(columns), -1).T
+
+
+def _read_iso(cells: pd.Series) -> np.ndarray | None:
+    """A file's column in which every cell is like 2024-01-31; None for any other."""
+    if cells.dtype == pd.ArrowDtype(pa.string()):
+        with suppress(pa.ArrowInvalid):
+            days = np.array(pa.array(cells.array).cast(pa.date32()), "datetime64[us]")
+            return days if (days >= np.datetime64("1000")).all() else None
+    return None
 
 
 def _read_plain(texts: np.ndarray) -> np.ndarray:
@@ -166,9 +177,7 @@ def session_times(table: Table, column: int, times: np.ndarray) -> np.ndarray:
     late = (clocks >= 11 * 60) & ((clocks % 60 == 0) | (clocks == 18 * 60 + 30))  # the half hour is India's midnight
     if not late.any():
         return times
-    thursday, friday, saturday, sunday = np.bincount(times[late].astype("datetime64[D]").astype(int) % 7, minlength=7)[
-        :4
-    ]
+    thursday, friday, saturday, sunday, *_ = np.bincount(to_days(times[late]) % 7, minlength=7)  # as 1970 began
     if saturday > 20 * (thursday + friday) and clocks[late].min() >= 18 * 60:  # the midnight of such a market
         return times + late * np.timedelta64(1, "D")
     stamps = pd.Series(distinct_texts(table.column(column))[1])

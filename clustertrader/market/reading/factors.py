@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from clustertrader.market.calendar import to_dates, to_days
 from clustertrader.market.reading.dated_rows import open_dated
 from clustertrader.market.reading.dates import check_daily
+from clustertrader.market.reading.grids import REMOVE_ONE
 from clustertrader.market.reading.numbers import read_numbers
 from clustertrader.market.reading.options import ReadOptions, Source, log, plain_name
 
@@ -25,14 +27,13 @@ def read_factors(source: Source, options: ReadOptions) -> pd.DataFrame:
     for row, column in np.argwhere(np.isinf(values))[:1]:
         raise table.error("a return must be finite.", row, list(columns.values())[column])
     days = times.astype("datetime64[D]")
-    index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
+    index = to_dates(to_days(days))
     frame = pd.DataFrame(np.where(values > -99, values, np.nan), index, list(columns))  # -99.99 marks a gap
     if index.has_duplicates:
         conflicts = index.duplicated() & ~frame.reset_index().duplicated().to_numpy()
         if conflicts.any() and options.duplicates == "error":
             row = int(np.argmax(conflicts))
-            cause = f"{days[row]} appears twice with different values."
-            raise table.error(f"{cause} Remove the duplicate, or pass `duplicates='first'` or last.", row)
+            raise table.error(f"{days[row]} appears twice with different values. {REMOVE_ONE}", row)
         frame = frame[~index.duplicated("first" if options.duplicates == "first" else "last")]
     frame = frame.sort_index()
     check_daily(table.source, frame.index.to_numpy("datetime64[D]"), "factors")

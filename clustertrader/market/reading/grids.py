@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
+from clustertrader.market.calendar import to_dates, to_days
 from clustertrader.market.reading.limits import check_limit
 from clustertrader.market.reading.options import ReadOptions, exact_roles
 
@@ -24,8 +25,7 @@ class Grids:
     headers: tuple[str, ...] = ()
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
-        dates = pd.DatetimeIndex(self.days.astype("datetime64[us]"), name="date")
-        return pd.DataFrame(values, dates, pd.Index(self.tickers, dtype=object), copy=False)
+        return pd.DataFrame(values, to_dates(to_days(self.days)), pd.Index(self.tickers, dtype=object), copy=False)
 
 
 def check_size(source: str, days: np.ndarray, tickers: int) -> None:

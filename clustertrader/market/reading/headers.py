@@ -13,6 +13,7 @@ _DECIMAL = re.compile(r"\W{0,3}[\d.,]*\d[.,]\d+\W{0,2}")
 _UNIT = re.compile(r"(?i)\W*|[(\[].*[)\]]|(in )?(usd|eur|gb[px]|jpy|chf|cad|aud|shares|percent|units?)")
 # What stands left of a row of tickers, best first.
 _CORNERS = [name for name in COLUMN_NAMES["ticker"] if name != "name"] + [*COLUMN_NAMES["date"], "name", ""]
+_NO_DATA = "has no rows of data with a date in each."
 
 
 def date_column(rows: Rows, options: ReadOptions) -> tuple[int, re.Pattern[str]] | None:
@@ -34,21 +35,16 @@ def date_column(rows: Rows, options: ReadOptions) -> tuple[int, re.Pattern[str]]
 
 def find_header(rows: Rows, wanted: str, options: ReadOptions) -> Header | str:
     """One row of names, or two: the tickers and the fields, of which `wanted` is one."""
-    roles = [*PRICES, wanted]
     found = date_column(rows, options)
     if found is None:
-        return "has no rows of data with a date in each."
+        return _NO_DATA
     column, pattern = found
     width = max(map(len, rows))
     padded = [row + [""] * (width - len(row)) for row in rows]
-    beside = [row[:column] + row[column + 1 :] for row in padded]
-    dates = [row[column] for row in padded]
-    # A title may hold a date too, but no numbers beside it.
-    runs = [list(run) for dated, run in groupby(range(len(rows)), lambda i: bool(pattern.fullmatch(dates[i]))) if dated]
-    priced = [run for run in runs if any(NUMBER.fullmatch(cell) for i in run for cell in beside[i])]
-    first = (priced or [max(runs, key=len)])[0][0]
+    dates, beside = [row[column] for row in padded], [row[:column] + row[column + 1 :] for row in padded]
+    first = _first_data_row(dates, beside, pattern)
     if not first and not any(re.search(r"\d", cell) for cell in beside[0]):
-        return "has no rows of data with a date in each."
+        return _NO_DATA
 
     last = first - 1
     while last > 0 and _is_below_header(dates[last - 1 : last + 1], beside[last], beside[last - 1], options):
@@ -57,28 +53,48 @@ def find_header(rows: Rows, wanted: str, options: ReadOptions) -> Header | str:
         return Header([], 0)
     # What lies between the header and the first date is checked with the other undated rows.
     end = last + 1 if any(NUMBER.fullmatch(cell) for row in beside[last + 1 : first] for cell in row) else first
-    valued = ["" if cell == dates[last] else cell for cell in beside[last]]  # not further date columns
+    upper, lower, alone = _header_rows(dates, beside, last, options)
+    roles = [*PRICES, wanted]
+    if upper >= 0 and _is_upper_header(dates[upper], beside[upper], beside[lower], roles, options):
+        return Header([_unmerged(padded[upper], padded[lower], dates[lower]), rows[lower]], end)
+    named = options.find_all(["ticker", *roles], rows[alone])
+    ticker = named.pop("ticker", None)
+    is_long = named and ticker is not None and not _DECIMAL.fullmatch(padded[first][ticker])
+    return Header([rows[alone]], end, ticker if is_long else None)
+
+
+def _first_data_row(dates: list[str], beside: Rows, pattern: re.Pattern[str]) -> int:
+    """A title may hold a date too, but no numbers beside it."""
+    by_kind = groupby(range(len(dates)), lambda i: bool(pattern.fullmatch(dates[i])))
+    runs = [list(run) for is_dated, run in by_kind if is_dated]
+    priced = (run for run in runs if any(NUMBER.fullmatch(cell) for i in run for cell in beside[i]))
+    return next(priced, max(runs, key=len))[0]
+
+
+def _header_rows(corners: list[str], beside: Rows, last: int, options: ReadOptions) -> tuple[int, int, int]:
+    """Of the rows up to `last`: the upper and lower of a header of two rows, and the one that would serve alone."""
+    valued = ["" if cell == corners[last] else cell for cell in beside[last]]  # not further date columns
     stack = [last]  # the rows that say something of every column
     while stack[-1] and _covers(beside[stack[-1] - 1], valued) and not _holds_prices(beside[stack[-1] - 1]):
         stack.append(stack[-1] - 1)
     fields = [i for i in stack if _names_prices(beside[i], options)]
     labels = [i for i in stack if i not in fields and not all(map(_UNIT.fullmatch, beside[i]))]
-    ranks = {i: [*_CORNERS, plain_name(dates[i])].index(plain_name(dates[i])) for i in labels}
-    tickers = min(
-        ranks, key=ranks.__getitem__, default=stack[-1] - 1
-    )  # merged cells leave gaps, so may lie above the stack
-    upper, lower = sorted([tickers, fields[0]]) if fields else (tickers - 1, tickers) if labels else (last - 1, last)
-    if upper >= 0 and _is_upper_header(dates[upper], beside[upper], beside[lower], roles, options):
-        filled, above = [], ""
-        for cell, below in zip(padded[upper], padded[lower], strict=True):
-            above = cell or ("" if below == dates[lower] != "" else above)  # a merged cell has its text on the left
-            filled.append(above if below else "")
-        return Header([filled, rows[lower]], end)
-    names = rows[last if last in fields or not labels else tickers]
-    named = options.find_all(["ticker", *roles], names)
-    ticker = named.pop("ticker", None)
-    is_long = named and ticker is not None and not _DECIMAL.fullmatch(padded[first][ticker])
-    return Header([names], end, ticker if is_long else None)
+    ranks = {i: [*_CORNERS, plain_name(corners[i])].index(plain_name(corners[i])) for i in labels}
+    # Merged cells leave gaps, so a row of them may lie above the stack.
+    tickers = min(ranks, key=ranks.__getitem__, default=stack[-1] - 1)
+    alone = last if last in fields or not labels else tickers
+    if fields:
+        return min(tickers, fields[0]), max(tickers, fields[0]), alone
+    return alone - 1, alone, alone
+
+
+def _unmerged(upper: list[str], lower: list[str], date_name: str) -> list[str]:
+    """A merged cell has its text on the left only."""
+    filled, above = [], ""
+    for cell, below in zip(upper, lower, strict=True):
+        above = cell or ("" if below == date_name != "" else above)
+        filled.append(above if below else "")
+    return filled
 
 
 def _names_prices(cells: list[str], options: ReadOptions) -> bool:
@@ -86,9 +102,8 @@ def _names_prices(cells: list[str], options: ReadOptions) -> bool:
 
 
 def _covers(above: list[str], cells: list[str]) -> bool:
-    return all(upper or not cell for cell, upper in zip(cells, above, strict=True)) and not any(
-        map(DATE.fullmatch, above)
-    )
+    is_full = all(upper or not cell for cell, upper in zip(cells, above, strict=True))
+    return is_full and not any(map(DATE.fullmatch, above))
 
 
 def _holds_prices(cells: list[str]) -> bool:

@@ -167,8 +167,7 @@ def _worded_columns(table: Table, columns: list[int], rule: Callable[[Iterable[b
     kinds = table.cells.dtypes.tolist()
     untyped = [i for i in columns if kinds[i].kind not in "fiu"]
     rows = np.unique(np.r_[:3, : len(table.cells) : len(table.cells) // 5 + 1].clip(max=len(table.cells) - 1))
-    sample = table.cells.iloc[rows, untyped].to_numpy(object).T
-    likely = [i for i, cells in zip(untyped, sample, strict=True) if is_worded(texts_of(cells))]
+    likely = [i for i, texts in zip(untyped, table.texts(rows, untyped).T, strict=True) if is_worded(texts)]
     return [i for i in likely if is_worded(distinct_texts(table.column(i))[1])]
 
 

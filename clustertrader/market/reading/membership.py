@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import some
+from clustertrader.market.gaps import runs_of
 from clustertrader.market.reading.cells import MISSING, as_priced, distinct_texts, texts_of
 from clustertrader.market.reading.dated_rows import date_rows, open_dated
 from clustertrader.market.reading.dates import DATE, SERIAL, read_dates
 from clustertrader.market.reading.options import ReadOptions, Source
+from clustertrader.market.reading.stock_tables import open_by_ticker, refuse_unmatched, ticker_rows
 from clustertrader.market.reading.table import Table
-from clustertrader.market.reading.universe import open_by_ticker, refuse_unmatched, ticker_rows
 
 _FORMS = [("start", "ticker"), ("date", "added", "removed"), ("date", "ticker")]
 _JOINS = re.compile(r"(?i)(add|join|incl|ent[er]).*|in|\+1?|1")
@@ -128,9 +129,7 @@ def _spans_of_changes(table: Table, rows: pd.DataFrame, tickers: pd.Index, optio
 
 def _spans_of(is_member: pd.DataFrame) -> pd.DataFrame:
     """From a True or False for each ascending date and each ticker."""
-    changes = np.diff(is_member.to_numpy("int8"), axis=0, prepend=np.int8(0), append=np.int8(0)).T
+    stocks, starts, lengths = runs_of(is_member.to_numpy(bool))
     dates = np.append(is_member.index.to_numpy("datetime64[D]"), np.datetime64("NaT"))
-    stocks, starts = np.nonzero(changes > 0)
-    ends = np.nonzero(changes < 0)[1]
     names = is_member.columns.to_numpy(object)[stocks]
-    return pd.DataFrame({"ticker": names, "start_date": dates[starts], "end_date": dates[ends]})
+    return pd.DataFrame({"ticker": names, "start_date": dates[starts], "end_date": dates[starts + lengths]})

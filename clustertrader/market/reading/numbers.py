@@ -64,7 +64,7 @@ def read_numbers(
 
 def decimal_mark(table: Table, columns: list[int]) -> Literal[".", ","] | None:
     """The mark that the first rows of these columns show, for reading others that may leave it open."""
-    texts = texts_of(table.cells.iloc[:50, columns[:10]].to_numpy(object).ravel())
+    texts = table.texts(slice(50), columns[:10]).ravel()
     marks = {found[1] for text in texts if (found := re.search(r"([.,])(\d\d?|\d{4,})\D*$", text))}
     return "." if marks == {"."} else "," if marks == {","} else None
 

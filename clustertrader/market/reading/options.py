@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
@@ -16,6 +17,9 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
 UNNAMED = "STOCK"
 """The ticker of a frame that holds one stock and does not say which."""
+
+ALWAYS = np.datetime64("1900-01-01")
+"""The date of a value that holds from the start."""
 
 log = logging.getLogger("clustertrader.reading")
 """Says, at level INFO, how each table was understood. `check` shows it."""

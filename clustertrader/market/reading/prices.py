@@ -15,11 +15,8 @@ from clustertrader.market.gaps import count_across
 from clustertrader.market.reading.adjustment import PLAIN_CLOSE, adjusted_fields
 from clustertrader.market.reading.dates import check_daily
 from clustertrader.market.reading.folders import files_in, read_folder, stem
-from clustertrader.market.reading.options import UNNAMED, ReadOptions, Source, log
+from clustertrader.market.reading.options import ALWAYS, UNNAMED, ReadOptions, Source, log
 from clustertrader.market.reading.price_table import read_table
-
-ALWAYS = np.datetime64("1900-01-01")
-"""The date of a value that holds from the start."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,15 @@ def read_prices(source: Source, options: ReadOptions, role: str = "prices") -> P
     others = {other: frame for other, frame in frames.items() if other != "close" and frame.notna().any(axis=None)}
     opens, plain_close = others.pop("open", None), others.pop(PLAIN_CLOSE, None)
     return Prices(close, opens, others, plain_close)
+
+
+def read_index(source: Source, options: ReadOptions, role: str = "index") -> pd.Series:
+    if isinstance(source, str) and not Path(source).expanduser().exists():
+        raise InputError(f"The {role} '{source}' is neither a ticker in the prices nor a file.")
+    levels = read_prices(source, options, role).close
+    if levels.shape[1] != 1:
+        raise InputError(f"The {role} must be one series of prices, but {levels.shape[1]} were found.")
+    return levels.iloc[:, 0]
 
 
 def read_field(source: Source | Mapping[str, float], name: str, options: ReadOptions) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrader.errors import InputError
-from clustertrader.market.reading.cells import text_of
+from clustertrader.market.reading.cells import text_of, texts_of
 from clustertrader.market.reading.limits import check_limit
 from clustertrader.market.reading.options import ReadOptions, Source
 from clustertrader.market.reading.text_files import OPENERS, TextFile
@@ -57,6 +57,11 @@ class Table:
 
     def column(self, position: int) -> pd.Series:
         return self.cells.iloc[:, position]
+
+    def texts(self, rows: np.ndarray | slice, columns: list[int] | slice = slice(None)) -> np.ndarray:
+        """Some cells as text, rows by columns."""
+        cells = self.cells.iloc[rows, columns].to_numpy(object)
+        return texts_of(cells.ravel()).reshape(cells.shape)
 
     def keep(self, rows: np.ndarray | slice) -> "Table":
         return replace(self, cells=self.cells.iloc[rows])

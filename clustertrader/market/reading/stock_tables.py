@@ -114,8 +114,7 @@ def read_ticker_list(given: str) -> list[str]:
     table = open_table(path, "tickers", find_header, ReadOptions())
     column = ReadOptions().find("ticker", table.names)
     table.refuse_uneven(table.widths() > 0)
-    rows = [texts_of(row) for row in table.cells.to_numpy(object)]
-    cells = [row[column] if column is not None else " ".join(row) for row in rows]
+    cells = [row[column] if column is not None else " ".join(row) for row in table.texts(slice(None))]
     tickers = [name for cell in cells for name in cell.partition("#")[0].replace(",", " ").split()]
     if not tickers:
         raise InputError(f"{path} lists no tickers.")
