@@ -56,4 +56,7 @@ def mean_peer_correlation(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def purity(labels: np.ndarray, classes: np.ndarray) -> float:
     """The share of stocks that are in their cluster's commonest class."""
-    return float(pd.crosstab(np.asarray(labels), np.asarray(classes)).max(axis=1).sum() / (len(labels) or np.nan))
+    (rows, clusters), (columns, kinds) = (pd.factorize(np.asarray(each)) for each in (labels, classes))
+    counts = np.zeros((len(clusters), len(kinds) + 1))  # the last column takes those without a class
+    np.add.at(counts, (rows, columns), 1)
+    return float(counts[:, :-1].max(axis=1, initial=0).sum() / (len(rows) or np.nan))

@@ -92,32 +92,53 @@ def _mapped_block_sums(
 def pearson_inner_products(log_returns: np.ndarray, days: int = 20, exponent: float = 0.0) -> np.ndarray:
     """Epochs x epochs: the sum over pairs of stocks of the product of two epochs' correlations.
 
-    The matrices themselves are never held: a block of pairs is made, used and dropped.
+    The matrices themselves are never held: a block is made, used and dropped.
     """
+    epochs = _epochs(log_returns, days)
+    scores = np.empty(epochs.shape, "float32")
+    step = max(1, BATCH_NUMBERS // epochs[0].size)
+    for first in range(0, len(epochs), step):
+        scores[first : first + step] = _epoch_scores(epochs[first : first + step])[0]
+    fewer_pairs_of_days = not exponent and days**2 < log_returns.shape[1] / 2
+    upper = np.triu(_over_days(scores) if fewer_pairs_of_days else _over_stocks(scores, exponent))
+    upper += np.triu(upper, 1).T
+    return upper
+
+
+def _over_stocks(scores: np.ndarray, exponent: float) -> np.ndarray:
     from scipy.linalg.blas import ssyrk
 
-    epochs = _epochs(log_returns, days)
-    count, _, stocks = epochs.shape
-    scores = np.empty((count, stocks, days), "float32")
-    step = max(1, BATCH_NUMBERS // (days * stocks))
-    for first in range(0, count, step):
-        scores[first : first + step] = _epoch_scores(epochs[first : first + step])[0].transpose(0, 2, 1)
+    count, _, stocks = scores.shape
     products = np.zeros((count, count))
     height = max(1, PAIR_BLOCK_NUMBERS // (count * stocks))
     for top in range(0, stocks, height):
-        block = scores[:, top : top + height] @ scores[:, top:].transpose(0, 2, 1)
+        block = scores[:, :, top : top + height].transpose(0, 2, 1) @ scores[:, :, top:]
         block *= np.triu(np.ones(block.shape[1:], "float32"), 1)
         products += ssyrk(1.0, _power_map(block, exponent).reshape(count, -1).T, trans=1)
-    products += np.triu(products, 1).T
     return products
+
+
+def _over_days(scores: np.ndarray) -> np.ndarray:
+    """The trace of A'A B'B is the sum of the squares of A B', which takes time linear in the stocks."""
+    count, days, stocks = scores.shape
+    stacked, traces = scores.reshape(-1, stocks), np.zeros((count, count))
+    height = max(1, PAIR_BLOCK_NUMBERS // (count * days**2))
+    for top in range(0, count, height):
+        block = (stacked[top * days : (top + height) * days] @ stacked[top * days :].T).reshape(
+            -1, days, count - top, days
+        )
+        traces[top : top + height, top:] = np.einsum("adbe,adbe->ab", block, block)
+    moving = scores.any(axis=1).astype("float32")
+    return (traces - moving @ moving.T) / 2
 
 
 def mean_pearson_matrix(log_returns: np.ndarray, chosen: np.ndarray, days: int, exponent: float) -> np.ndarray:
     """The mean stocks x stocks matrix of the `chosen` epochs; each pair over the epochs in which both move."""
     epochs, size = _epochs(log_returns, days), log_returns.shape[1]
     total, moving = np.zeros((size, size)), np.zeros((len(chosen), size), "float32")
-    for position, epoch in enumerate(chosen):
-        scores, moved = _epoch_scores(epochs[epoch][None])
-        single, moving[position] = scores[0].astype("float32"), moved[0]
+    step = 1 if exponent else 50  # without the power map, one product adds up many epochs
+    for first in range(0, len(chosen), step):
+        scores, moving[first : first + step] = _epoch_scores(epochs[chosen[first : first + step]])
+        single = scores.reshape(-1, size).astype("float32")
         total += _power_map(single.T.copy() @ single, exponent)
     return total / np.maximum(moving.T @ moving, 1)

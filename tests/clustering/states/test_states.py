@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
@@ -50,6 +51,17 @@ def test_pearson_points_keep_the_distances_between_full_matrices(exponent, monke
     np.testing.assert_allclose(
         model.state_matrix(1)[np.triu_indices(12, 1)], full[model.labels_ == 1].mean(axis=0), atol=1e-5
     )
+
+
+def test_inner_products_of_many_stocks_are_those_of_the_full_matrices(monkeypatch):
+    monkeypatch.setattr(epochs, "PAIR_BLOCK_NUMBERS", 2500)
+    monkeypatch.setattr(epochs, "_over_stocks", None)
+    returns = np.random.default_rng(0).normal(size=(30, 40))
+    returns[10, 3], returns[:12, 5] = np.nan, 0
+    pairs = np.triu_indices(40, 1)
+    full = [pd.DataFrame(returns[day : day + 4]).corr(min_periods=4).fillna(0).to_numpy()[pairs] for day in range(27)]
+
+    np.testing.assert_allclose(epochs.pearson_inner_products(returns, 4), np.inner(full, full), atol=1e-3)
 
 
 @pytest.mark.parametrize("variant", ["guhr", "pearson"])
