@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from clustertrader.reports.result import Result
     from clustertrader.runners.analyzer import ResultAnalyzer
     from clustertrader.runners.backtest import backtest, weights
+    from clustertrader.runners.cluster_study import clusters
     from clustertrader.runners.compare import compare
     from clustertrader.runners.settings import Settings
-    from clustertrader.runners.studies import clusters, states
+    from clustertrader.runners.state_study import states
     from clustertrader.runners.sweep import sweep
     from clustertrader.strategies import indicators
 
@@ -63,7 +64,8 @@ _HOMES = {
     "runners.settings": ("Settings",),
     "runners.compare": ("compare",),
     "paper": ("AlpacaBroker", "PaperAccount"),
-    "runners.studies": ("clusters", "states"),
+    "runners.cluster_study": ("clusters",),
+    "runners.state_study": ("states",),
     "runners.sweep": ("sweep",),
 }
 _MODULES = {"indicators": "strategies.indicators"}

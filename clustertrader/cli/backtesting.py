@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from clustertrader.cli import options
 from clustertrader.cli.startup import import_for_good, start_worker
-
-if TYPE_CHECKING:
-    from clustertrader.reports.page import Page
 
 RUN_FILES = ("returns.csv", "run.toml")
 benchmark_option = options.setting_options("benchmark")
@@ -30,18 +27,6 @@ def _with_sheet_worker(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _show(page: "Page", out: Path, report: bool) -> None:
-    from clustertrader.cli.console import say, say_where, show_notes, show_table
-
-    say(page.title, bold=True)
-    say(page.subtitle)
-    for table in page.tables:
-        show_table(table)
-    say(*page.findings)
-    show_notes(page.notes)
-    say_where(out, report)
-
-
 @click.command()
 @click.argument("spec", required=False)
 @options.together(options.data_options, options.run_options, benchmark_option, options.output_options())
@@ -51,6 +36,7 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     start_worker(given["jobs"])
     import_for_good("clustertrader.cli.inputs", "clustertrader.runners.backtest")
     from clustertrader.cli.inputs import Inputs
+    from clustertrader.cli.overview import show_overview
     from clustertrader.reports.findings import describe_capacity
     from clustertrader.runners import backtest as runner
     from clustertrader.runners.run import Run
@@ -62,7 +48,7 @@ def backtest(spec: str | None, out: Path, report: bool, **given: Any) -> None:
     result.save(out, report=report)
     overview = result.overview()
     overview.findings += describe_capacity(result)
-    _show(overview, out, report)
+    show_overview(overview, out, report)
 
 
 @click.command()
@@ -117,6 +103,7 @@ def compare(
     """Run strategies side by side, and judge if their edge is real."""
     start_worker(given["jobs"])
     from clustertrader.cli.inputs import Inputs
+    from clustertrader.cli.overview import show_overview
     from clustertrader.runners import compare as runner
 
     inputs = Inputs(given)
@@ -124,7 +111,7 @@ def compare(
     study = inputs.study(controls=controls, seeds=seeds)
     comparison = runner.compare(strategies, inputs.market_for(out, report, RUN_FILES), **study, **inputs.settings)
     comparison.save(out, report=report)
-    _show(comparison.overview(), out, report)
+    show_overview(comparison.overview(), out, report)
 
 
 @click.command()
@@ -133,6 +120,7 @@ def compare(
 def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
     """See a true edge beside a false one, on a synthetic market. Needs no files and no network."""
     start_worker(jobs)
+    from clustertrader.cli.overview import show_overview
     from clustertrader.files import check_output_folder
     from clustertrader.market import synthetic_market
     from clustertrader.runners import compare as runner
@@ -147,7 +135,7 @@ def demo(out: Path, report: bool, seed: int | None, jobs: int | None) -> None:
         "In this made-up market we planted an edge: a stock that strays from its cluster comes back. cluster-neutral "
         "trades on that, and should beat its controls. Nothing was planted for dynmsa-bottom, which should not.\n"
     )
-    _show(comparison.overview(), out, report)
+    show_overview(comparison.overview(), out, report)
 
 
 @click.command()
@@ -164,6 +152,7 @@ def sweep(
     """
     start_worker(1 if scheduler else given["jobs"])
     from clustertrader.cli.inputs import Inputs
+    from clustertrader.cli.overview import show_overview
     from clustertrader.runners import sweep as runner
 
     inputs = Inputs(given)
@@ -171,7 +160,7 @@ def sweep(
     market = inputs.market_for(out, report, RUN_FILES)
     found = runner.sweep(inputs.strategy(spec), market, **study, out=out, scheduler=scheduler, **inputs.settings)
     found.save(out, report=report)
-    _show(found.overview(), out, report)
+    show_overview(found.overview(), out, report)
 
 
 COMMANDS = [demo, backtest, compare, sweep, weights]

@@ -36,14 +36,13 @@ def clusters(
 ) -> None:
     """Show which stocks move together, and whether that lasts."""
     start_worker(1 if whole_period else given["jobs"])
-    from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.reports.clusters_page import scores_table
-    from clustertrader.runners import studies
+    from clustertrader.cli.overview import show_overview
+    from clustertrader.runners import cluster_study
     from clustertrader.specs import parse_value
 
     inputs = Inputs(given)
-    study = studies.clusters(
+    study = cluster_study.clusters(
         engines,
         inputs.market_for(out),
         lookback_months=None if lookback_months is None else list(map(parse_value, lookback_months.split(","))),
@@ -52,12 +51,7 @@ def clusters(
         **inputs.only("start", "end", "seed", "jobs"),
     )
     study.save(out, report=report)
-    say(study.title, bold=True)
-    if study.scoreboard.scored_dates:
-        show_table(scores_table(study))
-    say(*study.findings)
-    show_notes(study.notes)
-    say_where(out, report)
+    show_overview(study.overview(), out, report)
 
 
 @click.command()
@@ -70,19 +64,15 @@ def clusters(
 @options.together(options.data_options, period_options, options.jobs_option, options.output_options())
 def states(out: Path, report: bool, **given: Any) -> None:
     """Group the market's history into states of correlation."""
-    from clustertrader.cli.console import say, say_where, show_notes, show_table
     from clustertrader.cli.inputs import Inputs
-    from clustertrader.runners import studies
+    from clustertrader.cli.overview import show_overview
+    from clustertrader.runners import state_study
 
     inputs = Inputs(given)
     chosen = inputs.only("start", "end", "seed", "k", "variant", "exponent", "epoch_days", "n_init", "search")
-    study = studies.states(inputs.market_for(out, report), **chosen)
+    study = state_study.states(inputs.market_for(out, report), **chosen)
     study.save(out, report=report)
-    say(study.title, bold=True)
-    show_table(study.summary_table)
-    say(*study.findings)
-    show_notes(study.notes)
-    say_where(out, report)
+    show_overview(study.overview(), out, report)
 
 
 COMMANDS = [clusters, states]

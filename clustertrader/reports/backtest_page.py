@@ -4,9 +4,10 @@ import pandas as pd
 
 from clustertrader.reports import charts
 from clustertrader.reports.cost_sections import add_capacity, add_costs
+from clustertrader.reports.explanation_section import add_explanations
 from clustertrader.reports.findings import describe_capacity, describe_result
 from clustertrader.reports.forecast_sections import add_forecast_quality, add_risk
-from clustertrader.reports.holdings_sections import add_attribution, add_explanations, add_exposures, add_holdings
+from clustertrader.reports.holdings_sections import add_attribution, add_exposures, add_holdings
 from clustertrader.reports.page import Page
 from clustertrader.reports.tables import describe_terms, formatted, labelled_returns, metrics_table
 from clustertrader.results.factor_exposures import ALPHA

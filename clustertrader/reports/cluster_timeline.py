@@ -80,7 +80,9 @@ def _lives(study: ClusterStudyResult) -> charts.Chart:
     style = {"colorscale": [[0, "#deebf7"], [1, "#08306b"]], "colorbar": {"thickness": 12}, "ygap": 2}
     style |= {"hovertemplate": "%{y}<br>%{x|%Y-%m-%d}: %{z} stocks<extra></extra>", "hoverongaps": False}
     cells = charts.trace("", study.main.dates, names, type="heatmap", z=charts.plain(np.where(sizes, sizes, np.nan)))
-    title = "Stocks in each cluster" + f": the {len(clusters)} longest-lived" * (len(clusters) < len(study.clusters))
+    title = "Stocks in each cluster"
+    if len(clusters) < len(study.clusters):
+        title += f": the {len(clusters)} longest-lived"
     rows = {"type": "category", "autorange": "reversed", "dtick": 1, "tickfont": {"size": 10}, "showgrid": False}
     chart = charts.chart(title, [cells | style], "Date", "Cluster", height=150 + 16 * len(clusters), yaxis=rows)
     return chart._replace(least_width=400 + 5 * int(names.str.len().max()))

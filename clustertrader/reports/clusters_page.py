@@ -15,7 +15,7 @@ SHOWN_COMPONENTS = 30
 SHOWN_CLUSTERS = 60
 
 
-def scores_table(study: ClusterStudyResult) -> pd.DataFrame:
+def _scores_table(study: ClusterStudyResult) -> pd.DataFrame:
     """The ranking as text, each figure with its 95% interval."""
     intervals = study.intervals.set_index(["measure", "engine"])
     names = study.scores["engine"]
@@ -44,7 +44,7 @@ def clusters_overview(study: ClusterStudyResult) -> Page:
             "Higher is better, and ± gives the 95% interval. Next correlation tends to rise with the number of "
             "clusters, up to a point, so read the two together. Stability is agreement with the month before.",
         )
-        page.table(scores_table(study), sortable=False)
+        page.table(_scores_table(study), sortable=False)
     return page
 
 
@@ -127,7 +127,7 @@ def _add_clusters(page: Page, study: ClusterStudyResult) -> None:
     page.charts(charts.chart("Silhouettes", [bars], "Stocks, by cluster", "Silhouette", bargap=0), sizes)
     if (confusion := study.confusion) is not None:
         largest = confusion.loc[confusion.sum(axis=1).nlargest(SHOWN_CLUSTERS).index].sort_index()
-        title = "Clusters against sectors" + f": the {len(largest)} largest" * (len(largest) < len(confusion))
+        title = "Clusters against sectors" + (f": the {len(largest)} largest" if len(largest) < len(confusion) else "")
         page.charts(charts.heatmap(title, largest, "Sector", "Cluster", signed=False, height=260 + 14 * len(largest)))
 
 

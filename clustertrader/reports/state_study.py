@@ -3,7 +3,6 @@
 from os import PathLike
 
 import numpy as np
-import pandas as pd
 
 from clustertrader.reports import charts
 from clustertrader.reports.display import Displayed
@@ -30,15 +29,10 @@ class StateStudy(StateStudyResult, Displayed):
             if report:
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
 
-    @property
-    def summary_table(self) -> pd.DataFrame:
-        """`summary` as text."""
-        return formatted(self.summary.reset_index(), percent=["observed_share", "stationary_share"])
-
     def overview(self) -> Page:
         subtitle = f"{self.model.variant.capitalize()} matrices, power-map exponent {self.model.exponent:g}"
         page = Page(self.title, subtitle, self.findings, self.notes)
-        page.table(self.summary_table)
+        page.table(formatted(self.summary.reset_index(), percent=["observed_share", "stationary_share"]))
         return page
 
     def page(self) -> Page:

@@ -40,8 +40,9 @@ class Capacity:
 
     The edge is the annual net return less the benchmark's for a long book, or less cash's for a neutral one. Both the
     benchmark and `full_edge` are taken at their best size up to the actual one.
-    `halves_at` and `gone_at` are in money: interpolated in the
-    root of the size, tried, and interpolated again. Each is None if there is no edge, or if no size does that to it.
+
+    `halves_at` and `gone_at` are in money: interpolated in the root of the size, tried, and interpolated again. Each is
+    None if there is no edge, or if no size does that to it.
     """
 
     def __init__(self, result: Performance, reruns: Reruns) -> None:

@@ -11,30 +11,10 @@ from clustertrader.clustering.scores import HORIZON, next_correlation, stability
 from clustertrader.market import Lookback, Market, Window
 from clustertrader.market.calendar import to_dates
 from clustertrader.results.cluster_series import ClusterSeries
-from clustertrader.results.inference import Interval
+from clustertrader.results.inference import DATES_PER_COSINE, Interval, mean_interval
 
 SECTORS = "sectors"
 MEASURES = ["next_correlation", "stability", "clusters"]
-DATES_PER_COSINE = 6
-"""Three months' scores overlap, so only cycles of a year or more show how much their mean can vary."""
-
-
-def mean_interval(values: np.ndarray) -> Interval:
-    """The mean of a monthly series, with a 95% interval that allows for overlap; none with under 12 values.
-
-    The variance is that of the series' slowest cosines, with Student's t for their number (Lazarus, Lewis, Stock and
-    Watson, 2018). On a few years of months that covers far better than Newey-West's.
-    """
-    from scipy.special import stdtrit
-
-    values = values[np.isfinite(values)]
-    count, mean = len(values), float(values.mean()) if len(values) else np.nan
-    cosines = min(int(0.4 * count ** (2 / 3)), count // DATES_PER_COSINE)
-    if cosines < 2:
-        return Interval(mean, np.nan, np.nan)
-    waves = np.cos(np.pi / count * np.outer(np.arange(1, cosines + 1), np.arange(count) + 0.5)) @ values
-    margin = float(stdtrit(cosines, 0.975) * np.sqrt(2 * np.mean(waves**2)) / count)
-    return Interval(mean, mean - margin, mean + margin)
 
 
 @dataclass(repr=False)
@@ -128,18 +108,18 @@ class Scoreboard:
     @property
     def findings(self) -> list[str]:
         if not self.scored_dates:
-            shared = " that all share" * (len(self.series) > 1)
+            shared = " that all share" if len(self.series) > 1 else ""
             return [f"These clusters have no out-of-sample score: no date{shared} has {HORIZON} sessions after it."]
         means, leader = self.means.set_index("engine"), self.leader
 
         def scored(name: str) -> str:
             count = round(means.at[name, "clusters"])
-            return f"{means.at[name, 'next_correlation']:z.3f} with {count} cluster{'s' * (count != 1)}"
+            return f"{means.at[name, 'next_correlation']:z.3f} with {counted(count, 'cluster')}"
 
         rivals = [f"sectors score {scored(SECTORS)}"] if SECTORS in means.index and leader != SECTORS else []
         rivals.append(f"random clusters of the same sizes score {means.at[self.chance, 'next_correlation']:z.3f}")
         best = f", the best of {len(self.series)}," if len(self.series) > 1 else ""
-        dates = f"{self.scored_dates} date{'s' * (self.scored_dates > 1)}"
+        dates = counted(self.scored_dates, "date")
         sentences = [
             f"Out of sample, {leader}{best} scores a next correlation of {scored(leader)}; {', and '.join(rivals)}. "
             f"That is how closely a stock follows its cluster mates over the next {HORIZON} sessions, with the market "
@@ -155,6 +135,10 @@ class Scoreboard:
         elif len(leads):
             sentences.append(f"Intervals need {2 * DATES_PER_COSINE} scored dates, so any lead here may be luck.")
         return sentences
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _verdict(name: str, rival: str, lead: Interval) -> str:

@@ -10,7 +10,7 @@ from clustertrader.clustering.naming import name_clusters
 from clustertrader.clustering.scores import market_residuals, mate_correlations
 from clustertrader.market import Market
 from clustertrader.results import cluster_mates
-from clustertrader.results.cluster_scores import Scoreboard
+from clustertrader.results.cluster_scores import Scoreboard, counted
 from clustertrader.results.cluster_series import ClusterSeries, Detail
 
 LISTED_BREAKS = 6
@@ -153,7 +153,7 @@ class ClusterStudyResult:
     def findings(self) -> list[str]:
         table = self.main.figures
         last, mean = table.iloc[-1], table.mean(numeric_only=True)
-        count = f"{last['clusters']} cluster{'s' * int(last['clusters'] > 1)}"
+        count = counted(last["clusters"], "cluster")
         latest = f"On {last['date']:%Y-%m-%d}, {self.main.name} put {last['stocks']} stocks into {count}."
         if np.isfinite(last["pair_intra"] - last["pair_inter"]):
             latest += (
@@ -177,8 +177,8 @@ class ClusterStudyResult:
         if np.isnan(steady):
             return []
         breaks = table.loc[table["regime_break"], "date"].dt.strftime("%Y-%m").tolist()
-        earlier = f"{len(breaks) - LISTED_BREAKS} earlier ones, then " * (len(breaks) > LISTED_BREAKS)
-        listed = f" Regime breaks: {earlier}{', '.join(breaks[-LISTED_BREAKS:])}." * bool(breaks)
+        earlier = f"{len(breaks) - LISTED_BREAKS} earlier ones, then " if len(breaks) > LISTED_BREAKS else ""
+        listed = f" Regime breaks: {earlier}{', '.join(breaks[-LISTED_BREAKS:])}." if breaks else ""
         return [
             f"From one month to the next, the stability of {self.main.name} is {steady:z.2f}, where 1 is no change and "
             f"0 is chance.{listed}"

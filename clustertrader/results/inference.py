@@ -11,6 +11,8 @@ NO_VARIANCE = 1e-20
 # Calm and wild spells outlast the waves that measure them, so a sample shows only part of the error that they cause.
 # The multiple that is added was set by simulation, on GARCH returns with a persistence of 0.97.
 UNSEEN_CLUSTERING = 4
+DATES_PER_COSINE = 6
+"""Three months' scores overlap, so only cycles of a year or more show how much their mean can vary."""
 
 
 class Interval(NamedTuple):
@@ -59,6 +61,24 @@ def sharpe_difference(first: np.ndarray, second: np.ndarray) -> Interval:
     variance = whole[:waves].mean() + UNSEEN_CLUSTERING * clustering
     margin = float(stdtrit(waves, 0.975) * np.sqrt(variance / sessions))
     return Interval(estimate, estimate - margin, estimate + margin)
+
+
+def mean_interval(values: np.ndarray) -> Interval:
+    """The mean of a monthly series, with a 95% interval that allows for overlap; none with under 12 values.
+
+    The variance is that of the series' slowest cosines, with Student's t for their number (Lazarus, Lewis, Stock and
+    Watson, 2018). On a few years of months that covers far better than Newey-West's.
+    """
+    from scipy.special import stdtrit
+
+    values = values[np.isfinite(values)]
+    count, mean = len(values), float(values.mean()) if len(values) else np.nan
+    cosines = min(int(0.4 * count ** (2 / 3)), count // DATES_PER_COSINE)
+    if cosines < 2:
+        return Interval(mean, np.nan, np.nan)
+    waves = np.cos(np.pi / count * np.outer(np.arange(1, cosines + 1), np.arange(count) + 0.5)) @ values
+    margin = float(stdtrit(cosines, 0.975) * np.sqrt(2 * np.mean(waves**2)) / count)
+    return Interval(mean, mean - margin, mean + margin)
 
 
 def expected_best_sharpe(variance: float, trials: int) -> float:

@@ -42,7 +42,8 @@ def price_notes(suspects: pd.DataFrame, period: MarketData, statement: Statement
             + (f"?, {row.effect:+.2%} of equity that day)" if action == "booked" and row.kind != "spike" else ")")
             for row in suspects[suspects["action"] == action].itertuples()
         ]
-        notes += [f"{done}: {some(listed, 3)}."] * bool(listed)
+        if listed:
+            notes.append(f"{done}: {some(listed, 3)}.")
     return notes
 
 
@@ -55,4 +56,4 @@ def _unconfirmed(period: MarketData, statement: Statement) -> list[str]:
         if len(rows) and abs(move := quotes[rows[-1]] / last.marks[column] - 1) > FAR:
             change = last.shares[column] * last.marks[column] * move / (abs(last.equity) or 1)
             listed.append(f"{period.tickers[column]} ({move:+.0%}, {change:+.2%} of equity if it stands)")
-    return [f"Moves still unconfirmed at the end are not in these figures: {some(listed)}."] * bool(listed)
+    return [f"Moves still unconfirmed at the end are not in these figures: {some(listed)}."] if listed else []

@@ -23,7 +23,7 @@ def survivorship(market: MarketData, coverage: dict[str, float] | None) -> str:
     leaving = f"{leavers or 'None'} of the stocks {how} from {market.dates[0]:%Y-%m-%d} to {market.dates[-1]:%Y-%m-%d}"
     too_few = leavers < FEWEST_LEAVERS * stocks * years
     if too_few:
-        leaving = f"{'Only ' * bool(leavers)}{leaving}, so {_BIAS}."
+        leaving = f"{'Only ' if leavers else ''}{leaving}, so {_BIAS}."
     if coverage is None:
         unknown = "Without a membership table, it is unknown whether that is all who did."
         return leaving if too_few else f"{leaving}. {unknown}"
@@ -60,4 +60,6 @@ def eligibility_notes(market: MarketData, decider: Decider | None) -> list[str]:
             allowed[columns] = True
             unseen[well_priced(market.close_values, span, columns, market.bars.screening is not None)] = False
     names = market.tickers[unseen & allowed].tolist()
-    return [f"Never eligible, for too short a history or too many days without a price: {some(names)}."] * bool(names)
+    if not names:
+        return []
+    return [f"Never eligible, for too short a history or too many days without a price: {some(names)}."]

@@ -17,6 +17,7 @@ from clustertrader.results.comparison import Entry
 from clustertrader.results.ranking import BENCHMARK
 from clustertrader.results.run_summary import RunSummary
 from clustertrader.runners.experiment import Experiment
+from clustertrader.runners.numbering import numbered_apart
 from clustertrader.runners.run import Run
 from clustertrader.runners.signatures import shows_settings
 from clustertrader.signals import ClusterSignal, Combine, Signal
@@ -74,9 +75,8 @@ def _stored(strategy: str | Signal, run: Run) -> str:
 
 
 def _named_apart(runs: list[Run]) -> list[Run]:
-    names = [BENCHMARK, *(run.name for run in runs)]
-    repeats = (names[: position + 1].count(run.name) for position, run in enumerate(runs))
-    return [replace(run, name=f"{run.name} ({n + 1})") if n else run for run, n in zip(runs, repeats, strict=True)]
+    _, *names = numbered_apart([BENCHMARK, *(run.name for run in runs)])
+    return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
 
 
 def _engines(signal: Signal) -> list[Clusterer]:

@@ -58,3 +58,13 @@ def test_a_loser_has_no_capacity_and_a_market_without_traded_value_no_figure(mar
 
 def test_the_benchmark_has_no_lead_over_itself_at_any_size(market):
     assert "no capacity" in ct.backtest("equal-weight", market, cash=1e8).capacity_limits.sentence
+
+
+def test_an_optimiser_decides_anew_at_each_size_on_the_scores_that_it_had(monkeypatch):
+    close = ct.synthetic_market(20, 1.15, seed=1).close.dropna(axis=1)
+    market = ct.Market(close, fields={"traded_value": close * 0 + 2e7})
+    result, large = (ct.backtest("cluster-neutral:ic=0.05", market, cash=cash, jobs=1) for cash in (1e6, 1e9))
+    monkeypatch.delattr(ct.signals.ClusterNeutral, "scores")
+
+    assert not np.allclose(result.weights, large.weights)
+    assert result.capacity["net_return"].iloc[-1] == pytest.approx(large.metrics["net"]["cagr"], abs=1e-12)

@@ -10,7 +10,7 @@ import clustertrader as ct
 from clustertrader.clustering.correlation import standardise
 from clustertrader.clustering.quality import intra_inter, pair_intra_inter
 from clustertrader.results.cluster_mates import co_clustering, cross_sector_by_date, pooled_cross_sector
-from clustertrader.results.cluster_scores import mean_interval
+from clustertrader.results.inference import mean_interval
 from tests.toys import planted
 
 

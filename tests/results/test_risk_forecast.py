@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import clustertrader as ct
+from clustertrader.results.risk_forecast import RiskForecast
 from tests.risk.planted import planted_market, planted_returns
 
 
@@ -35,3 +36,10 @@ def test_under_a_year_of_prices_gives_no_forecast():
     forecast = ct.backtest("equal-weight", planted_market(days=100), jobs=1).risk_forecast
     assert forecast.monthly.empty
     assert np.isnan(forecast.figures["ratio"])
+
+
+def test_it_takes_the_runs_own_fits_and_gives_what_new_ones_would(monkeypatch):
+    result = ct.backtest("min-variance", planted_market(days=330), jobs=1)
+    anew = RiskForecast.of(result.statement, result.market, {})
+    monkeypatch.delattr(ct.risk.RiskModel, "__call__")
+    assert result.risk_forecast.variances.equals(anew.variances)

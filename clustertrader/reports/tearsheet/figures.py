@@ -102,7 +102,7 @@ def draw_charts(returns: pd.DataFrame, cash: pd.Series, periods: int) -> dict[st
 
 
 def _compounded(returns: pd.DataFrame | pd.Series, period: str) -> pd.DataFrame | pd.Series:
-    return (1 + returns).groupby(returns.index.to_period(period)).prod() - 1
+    return returns.add(1).groupby(returns.index.to_period(period)).prod() - 1
 
 
 def _in_percent(figure: "Figure", axis: str) -> "Figure":
@@ -159,7 +159,7 @@ def _return_quantiles(returns: pd.Series) -> "Figure":
     axes = figure.subplots()
     axes.spines[:].set_visible(False)
     samples = [_compounded(returns, period) for period in PERIODS.values()]
-    style = {"boxprops": {"facecolor": "#348dc1"}, "medianprops": {"color": "black"}}
+    style: dict[str, Any] = {"boxprops": {"facecolor": "#348dc1"}, "medianprops": {"color": "black"}}
     axes.boxplot(samples, tick_labels=list(PERIODS), widths=0.8, patch_artist=True, **style)
     return figure
 

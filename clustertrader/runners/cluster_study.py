@@ -1,4 +1,4 @@
-"""Describing a market: its clusters and its states. These look at whole samples, and drive no trades."""
+"""Describing a market's clusters, month by month. It drives no trades."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,28 +6,24 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from clustertrader.clustering import ENGINES, Clusterer, Engine, EngineLike, make_engine
 from clustertrader.clustering.fitting import map_windows
 from clustertrader.clustering.job import ClusterJob, own_seed
 from clustertrader.clustering.naming import UNKNOWN_SECTOR
 from clustertrader.clustering.residuals import ResidualModel
-from clustertrader.clustering.states.model import MarketStates
-from clustertrader.errors import InputError, some
+from clustertrader.errors import InputError
 from clustertrader.market import Lookback, Market, Window
-from clustertrader.market.calendar import to_day, to_text
+from clustertrader.market.calendar import to_text
 from clustertrader.parallel import Workers
 from clustertrader.parameters import Count, checked, defaults_of, parameters_of
-from clustertrader.progress import progress_bar
 from clustertrader.reports.cluster_study import ClusterStudy
-from clustertrader.reports.state_study import StateStudy
 from clustertrader.results.cluster_series import ClusterSeries, Detail, Snapshot, observe
 from clustertrader.results.notes import market_notes
+from clustertrader.runners.numbering import numbered_apart
 from clustertrader.runners.settings import Settings
+from clustertrader.runners.study_sample import MIN_STOCKS, left_out_notes, rows_from, usable_stocks, whole_period_of
 from clustertrader.specs import format_spec, parse_spec
-
-MIN_STOCKS = 4
 
 
 def clusters(
@@ -70,12 +66,12 @@ def clusters(
         plans += _plans(each, market, settings.start, lookback_months, residuals, whole_period)
     if not plans:
         raise InputError("Name at least one engine and one look-back.")
-    names = _distinct([plan.name for plan in plans])
+    names = numbered_apart([plan.name for plan in plans])
     series, details = zip(*(_follow(*pair, market, settings) for pair in zip(names, plans, strict=True)), strict=True)
     if len(details[0].columns) < 2:
         raise InputError(f"On {series[0].dates[-1]:%Y-%m-%d}, {names[0]} left the stocks without any cluster.")
     notes = market_notes(market, [plan.job.engine for plan in plans])
-    notes += _sectorless(market, details[0].columns) + _left_out(market, details[0].columns)
+    notes += _sectorless(market, details[0].columns) + left_out_notes(market, details[0].columns)
     return ClusterStudy(market, list(series), details[0], settings.seed, notes)
 
 
@@ -104,7 +100,7 @@ def _plans(
     usual = model if isinstance(model, Engine) else Engine
     job = partial(ClusterJob, model, residuals=checked("residuals", residuals or usual.usual_residuals, ResidualModel))
     if whole_period:
-        lookback, row = _whole_period(market, start)
+        lookback, row = whole_period_of(market, start)
         return [_StudyPlan(name, name, "whole period", job(lookback), [row])]
     if months is None:
         lookbacks = [usual.usual_lookback]
@@ -132,10 +128,6 @@ def _name(engine: Clusterer) -> str:
     return format_spec(kind, {key: value for key, value in plain.items() if value != defaults[key]})
 
 
-def _distinct(names: list[str]) -> list[str]:
-    return [f"{name} ({names[:n].count(name) + 1})" if name in names[:n] else name for n, name in enumerate(names)]
-
-
 def _follow(name: str, plan: _StudyPlan, market: Market, settings: Settings) -> tuple[ClusterSeries, Detail]:
     fixed = own_seed(plan.job.engine)
     seed = settings.seed if fixed is None else fixed
@@ -152,20 +144,9 @@ def _snapshot(cluster_job: ClusterJob, seed: int, window: Window) -> Snapshot:
     return observe(cluster_job, seed, window)[0]
 
 
-def _usable(window: Window) -> int:
-    return int(np.count_nonzero(~window.stale))
-
-
-def _rows_from(market: Market, start: str | None) -> np.ndarray:
-    rows = market.full_rows if start is None else market.full_rows[market.days[market.full_rows] >= to_day(start)]
-    if not len(rows):
-        raise InputError(f"There are no prices from `start={start}` on: they end on {to_text(market.days[-1])}.")
-    return rows
-
-
 def _month_ends(market: Market, lookback: Lookback, start: str | None) -> list[int]:
     """Those with enough history and stocks; failing any, the last date."""
-    sessions = _rows_from(market, start).tolist()
+    sessions = rows_from(market, start).tolist()
     if lookback.rows(market, sessions[-1]) is None:
         raise InputError(
             f"Too little history: clustering needs {lookback} of prices, but they run from "
@@ -173,69 +154,11 @@ def _month_ends(market: Market, lookback: Lookback, start: str | None) -> list[i
         )
     ends = [row for row in sessions if market.ends_month(row) and lookback.rows(market, row) is not None]
     for rows in (ends, sessions[-1:]):
-        if usable := [row for row in rows if _usable(Window(market, row, lookback)) >= MIN_STOCKS]:
+        if usable := [row for row in rows if usable_stocks(Window(market, row, lookback)) >= MIN_STOCKS]:
             return usable
     raise InputError(f"Too few stocks: clustering needs {MIN_STOCKS} that are eligible on one date.")
-
-
-def _whole_period(market: Market, start: str | None) -> tuple[Lookback, int]:
-    rows = _rows_from(market, start)
-    if len(rows) < 5:
-        raise InputError(f"Too little history: the period has {len(rows)} sessions.")
-    lookback = Lookback(days=len(rows) - 1)
-    usable = _usable(Window(market, rows[-1], lookback))
-    if usable < MIN_STOCKS:
-        raise InputError(
-            f"Too few stocks: {usable} have 95% of the period's closes, and {MIN_STOCKS} are needed. See `start=`."
-        )
-    return lookback, int(rows[-1])
 
 
 def _sectorless(market: Market, columns: np.ndarray) -> list[str]:
     count = 0 if market.sectors is None else int((market.sectors.iloc[columns] == UNKNOWN_SECTOR).sum())
     return [f"{count} stocks without a sector count as one, which lowers the score of sectors."] if count else []
-
-
-def _left_out(market: Market, columns: np.ndarray) -> list[str]:
-    names = market.tickers.delete(columns).tolist()
-    cause = "for missing, stale or illiquid prices or as outside the universe"
-    return [f"Left out at the last date, {cause}: {len(names)} stocks ({some(names)})."] if names else []
-
-
-def states(
-    market: Market, *, search: bool = False, start: Any = None, end: Any = None, **parameters: Any
-) -> StateStudy:
-    """Group the epochs from `start` to `end` into states of correlation.
-
-    Parameters
-    ----------
-    search
-        Choose `k` and `exponent` as the pair least sensitive to the k-means start.
-    **parameters
-        Those of `MarketStates`: `k`, `variant`, `epoch_days`, `exponent`, `n_init` and `seed`.
-
-    Examples
-    --------
-    >>> study = states(market, k=4)
-    >>> by_day, transitions, chart = study.states, study.transitions, study.plot("mean correlation")
-    """
-    settings, model = Settings(start=start, end=end), MarketStates().set_params(**parameters)
-    if market.sectors is None and model.variant == "guhr":
-        raise InputError("Guhr states need a sector table: pass `sectors=`, or use `variant='pearson'`.")
-    market = market if settings.end is None else market.until(settings.end)
-    lookback, row = _whole_period(market, settings.start)
-    window = Window(market, row, lookback)
-    named = np.full(len(window.columns), "All") if window.sectors is None else window.sectors.to_numpy(str)
-    order = np.argsort(named, kind="stable")
-    names, sectors = np.unique(named[order], return_inverse=True)
-    log_returns = window.log_return_values[:, order]
-    trials = model.search(log_returns, sectors) if search else None
-    if trials is not None:
-        best = trials.loc[trials["spread"].idxmin()]
-        model.set_params(k=int(best["k"]), exponent=float(best["exponent"]))
-    with progress_bar("Finding states"):
-        model.fit(log_returns, sectors)
-    axis = pd.Index(names) if model.variant == "guhr" else window.tickers[order]
-    notes = market_notes(market) + _left_out(market, window.columns)
-    notes.append("These states are fitted on the whole sample. They describe it, and must not drive trades.")
-    return StateStudy(market, model, window.dates[model.epoch_days :], axis, trials, notes)
