@@ -59,7 +59,9 @@ class FakeAlpaca(FakeMarket):
         for order in self.open_orders():
             held = self.positions.get(order["symbol"], 0) * (-1 if order["side"] == "buy" else 1)
             left = Decimal(order["qty"]) - Decimal(order["filled_qty"])
-            if not self.is_listed(order["symbol"]) or (order["position_intent"].endswith("close") and left > held):
+            # An action may have changed the position. No fill crosses zero, or leaves a short with a fraction.
+            crosses = left > held and (held > 0 or order["position_intent"].endswith("close"))
+            if not self.is_listed(order["symbol"]) or crosses or (held > 0 and order["side"] == "buy" and left % 1):
                 order["status"] = "canceled"
         self.match()
 

@@ -8,6 +8,7 @@ import pytest
 
 import clustertrader as ct
 from clustertrader.market.calendar import to_day
+from clustertrader.paper.guards import NotNow
 from clustertrader.paper.remote.corporate_actions import affecting, changes_of, ended_by
 from clustertrader.paper.remote.state import STATE, summed
 from clustertrader.paper.store.opening import open_account
@@ -166,7 +167,31 @@ def plant_actions(venue, random, sessions):
     return worth, shares
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CLUSTERTRADER_SEEDS", "2"))))
+def trade_unless_most_bars_are_missing(account, venue, signal):
+    """Mergers, renames that are not announced yet and a lost bar can leave under half of six stocks with a close."""
+    last = venue.row - venue.is_open
+    unknown = [action for action in venue.actions if action.row <= last and "split" not in action.type]
+    unknown = [action for action in unknown if "merger" in action.type or action.row + action.announced > venue.row]
+    lost = {column for (column, _), error in venue.bar_errors.items() if np.isnan(error)}
+    try:
+        trade(account, venue, signal)
+    except NotNow as refusal:
+        assert "most stocks have no price" in str(refusal)
+        assert len(lost | {action.symbol[:4] for action in unknown}) > 3
+
+
+HARD_SEEDS = {
+    "a short becomes a long after a split that is applied before it is announced": 72,
+    "a rename is applied late, on the day of a split that is too": 106,
+    "a split without a bar is applied between two days' fills": 219,
+    "a merger that is not announced ends a stock whose split was not applied": 278,
+    "two mergers into one stock each pay out a fraction": 415,
+}
+
+
+@pytest.mark.parametrize(
+    "seed", sorted({*range(int(os.environ.get("CLUSTERTRADER_SEEDS", "2"))), *HARD_SEEDS.values()})
+)
 def test_random_actions_bad_bars_and_skipped_runs_leave_only_what_prices_explain(paper_account, start_alpaca, seed):
     random, sessions, venue = np.random.default_rng(seed), 10, start_alpaca(stocks=6, validate=False)
     venue.margin = 20  # shares that Alpaca leaves standing use buying power
@@ -179,10 +204,10 @@ def test_random_actions_bad_bars_and_skipped_runs_leave_only_what_prices_explain
         venue.evening(row)
         venue.bar_errors = {} if is_edge else {(random.choice(venue.close.columns), row): random.choice([np.nan, 0.85])}
         if is_edge or random.random() < 0.6:
-            trade(paper_account, venue, signal)
+            trade_unless_most_bars_are_missing(paper_account, venue, signal)
         venue.morning(row + 1)
         if is_edge or random.random() < 0.4:
-            trade(paper_account, venue, signal)
+            trade_unless_most_bars_are_missing(paper_account, venue, signal)
 
     record, expected = paper_account.record(), pd.Series(100_000.0, dates)
     for fill in record.fills[record.fills["decision"] != ""].itertuples():

@@ -82,8 +82,9 @@ def book_actions(file: AccountFile, state: SubAccountState, actions: list[Corpor
         held = summed(held.items(), changes_of(action, shares).items())
         if booked is None:
             _take_back_surprises(file, state, action)
-            shown = _shown_before(state, action, fills), state.others.get(ticker, 0.0)
-            booked = state.actions[key] = BookedAction(action, 0.0, *shown)
+            shown, *later = _shown_since(state, action, fills)
+            others = state.others.get(ticker, 0.0)
+            booked = state.actions[key] = BookedAction(action, at_venue=shown, others=others, bases=later)
             _follow(file, state, action)
             if shares:
                 notes.append(_described(action))
@@ -95,12 +96,13 @@ def book_actions(file: AccountFile, state: SubAccountState, actions: list[Corpor
     return notes
 
 
-def _shown_before(state: SubAccountState, action: CorporateAction, fills: list[Fill]) -> float:
-    """What the venue showed for the strategy as the action took effect."""
-    ticker, day = action.ticker, action.day
-    traded = sum(fill.shares for fill in fills if fill.kind == "trade" and fill.ticker == ticker and fill.day >= day)
-    unordered = sum(shares for since, name, shares in state.closed_gaps if name == ticker and since >= day)
-    return state.at_venue.get(ticker, 0.0) - traded + unordered
+def _shown_since(state: SubAccountState, action: CorporateAction, fills: list[Fill]) -> list[float]:
+    """What the venue showed for the strategy as the action took effect, and before each later day's trades."""
+    ticker = action.ticker
+    traded = [(fill.day, fill.shares) for fill in fills if fill.kind == "trade" and fill.ticker == ticker]
+    traded += [(day, -shares) for day, name, shares in state.closed_gaps if name == ticker]
+    days, now = {action.day, *(day for day, _ in traded if day > action.day)}, state.at_venue.get(ticker, 0.0)
+    return [now - sum(shares for day, shares in traded if day >= first) for first in sorted(days)]
 
 
 def _described(action: CorporateAction) -> str:
@@ -118,14 +120,8 @@ def _take_back_surprises(file: AccountFile, state: SubAccountState, action: Corp
         if not booked.shown and tickers & (linked := {booked.action.ticker, *booked.action.receives}):
             tickers |= linked
     for surprise in list(state.surprises):
-        day, ticker, shares, gap, others, price = surprise
-        if day >= action.day and ticker in tickers:
-            state.surprises.remove(surprise)
-            add_shares(state.gaps, ticker, -gap)
-            add_shares(state.others, ticker, -others)
-            if shares:
-                state.book(file, Fill(day, "", ticker, -shares, price, kind="reopening"))
-                state.marks[ticker] = price
+        if surprise.day >= action.day and surprise.ticker in tickers:
+            state.take_back(file, surprise)
 
 
 def _follow(file: AccountFile, state: SubAccountState, action: CorporateAction) -> None:

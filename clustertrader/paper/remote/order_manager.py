@@ -8,9 +8,9 @@ from clustertrader.errors import some
 from clustertrader.paper import wall_clock
 from clustertrader.paper.guards import NotNow
 from clustertrader.paper.remote.order_sizing import MIN_ORDER_VALUE, Book, Round, cash_needed, next_round
-from clustertrader.paper.remote.state import DUST, Plan, summed
+from clustertrader.paper.remote.state import DUST, STATE, Plan, summed
 from clustertrader.paper.remote.sub_account import SubAccount
-from clustertrader.paper.store.trades import UNSENT, Fill, Order
+from clustertrader.paper.store.trades import UNSENT, Order
 from clustertrader.paper.ticker_arrays import along, by_ticker
 from clustertrader.paper.venues.venue import NO_BUYING_POWER, Refused
 
@@ -164,6 +164,7 @@ class OrderManager:
     def _send_round(self, reductions: np.ndarray, additions: np.ndarray) -> None:
         """Shorts go before longs, so that a refusal can still shrink the longs."""
         sub_account, name = self._sub_account, self._plan.name
+        sub_account.save()
         written = self._file.orders_of(name)
         earlier = Counter(order.ticker for order in written if order.status != UNSENT)
         unsent = {order.ticker: order.id for order in written if order.status == UNSENT}
@@ -181,16 +182,18 @@ class OrderManager:
                 return
 
     def _send(self, order: Order) -> Order:
-        sub_account = self._sub_account
+        """The state lists every holding, so it is written again only if the reply changes it."""
         if self._file.scratch:
             return order
         self._file.put_orders([order])
-        sub_account.save()
+        self._file.commit()
         try:
-            return sub_account.update(order, sub_account.venue.submit(order))
+            order = self._sub_account.update(order, self._sub_account.venue.submit(order))
         except Refused as refusal:
             order = order._replace(status="rejected", live=False, reason=refusal.reason)
-        self._file.put_orders([order])
+            self._file.put_orders([order])
+        if order.filled or order.status == "replaced":
+            self._file.write(STATE, self._sub_account.state)
         return order
 
     def _close_idle_gaps(self, book: Book, step: Round) -> None:
@@ -203,7 +206,7 @@ class OrderManager:
                 target, price = step.goal[column] if free else self._plan.targets[ticker], state.marks[ticker]
                 missing = abs(target - shown.get(ticker, 0.0))
                 if missing == 0 or (target and missing * price < MIN_ORDER_VALUE):
-                    sub_account.trade(Fill(sub_account.today, self._plan.name, ticker, 0.0, price))
+                    sub_account.close_gap(ticker, self._plan.name)
 
     def _finish(self, limited: list[str]) -> None:
         sub_account, plan = self._sub_account, self._plan

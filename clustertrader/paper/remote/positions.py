@@ -1,16 +1,26 @@
 """Explains the venue's positions: by the strategy's shares, by corporate actions applied there, or as the user's."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import product
+from typing import NamedTuple
 
 from clustertrader.paper.remote.corporate_actions import changes_of
-from clustertrader.paper.remote.state import DUST, BookedAction, SubAccountState, Surprise, add_shares, negated, summed
+from clustertrader.paper.remote.state import DUST, BookedAction, SubAccountState, Surprise, negated, summed
 from clustertrader.paper.store.account_file import AccountFile
-from clustertrader.paper.store.trades import Fill
 
 MOST_LINKED = 4
 """Of the actions that wait on one stock, every mix of the latest so many is tried."""
 Shares = Mapping[str, float]
+
+
+class _Base(NamedTuple):
+    """A position to which the venue may have applied an action: the strategy's shares, and the user's."""
+
+    own: float
+    others: float
+    moves: bool
+    """Whether the actions that were applied with it, and just before, changed this position."""
 
 
 def recognise_actions(state: SubAccountState, held: Shares, earlier: Shares) -> None:
@@ -35,33 +45,45 @@ def _linked(actions: list[BookedAction]) -> list[tuple[set[str], list[BookedActi
     return [(group, [booked for booked in actions if booked.action.ticker in group]) for group in groups]
 
 
+def _bases(state: SubAccountState, booked: BookedAction, earlier: Shares) -> list[_Base]:
+    """A late venue may go by its position before or after any fills, or by what was shown or owed on the day."""
+    ticker = booked.action.ticker
+    lately = state.at_venue.get(ticker, 0.0), earlier.get(ticker, 0.0), booked.at_venue, *booked.bases
+    bases = [_Base(own, state.others.get(ticker, 0.0), moves=True) for own in lately]
+    bases += [_Base(own, booked.others, moves=False) for own in (booked.at_venue, booked.shares, *booked.bases)]
+    return list(dict.fromkeys(bases))
+
+
 def _explain(state: SubAccountState, group: list[BookedAction], seen: Shares, earlier: Shares) -> None:
-    """A late venue may go by its position before or after the latest fills, or by what was shown or owed on the day."""
-    matches, shown = [], state.at_venue
-    for choices in product((None, "after", "before", "then", "owed"), repeat=len(group)):
+    """Try every mix of the actions and their bases, and book the one that best explains the changes `seen`."""
+    matches = []
+    for choices in product(*([None, *_bases(state, booked, earlier)] for booked in group)):
         own: dict[str, float] = {}
         others: dict[str, float] = {}
-        applied = [(booked, choice) for booked, choice in zip(group, choices, strict=True) if choice]
-        for booked, choice in applied:
-            ticker = booked.action.ticker
-            ours = (shown if choice == "after" else earlier).get(ticker, 0.0) + own.get(ticker, 0.0)
-            theirs = state.others.get(ticker, 0.0) + others.get(ticker, 0.0)
-            if choice in ("then", "owed"):
-                ours, theirs = booked.at_venue if choice == "then" else booked.shares, booked.others
+        applied = [(booked, base) for booked, base in zip(group, choices, strict=True) if base]
+        for booked, (ours, theirs, moves) in applied:
+            if moves:
+                ours, theirs = ours + own.get(booked.action.ticker, 0.0), theirs + others.get(booked.action.ticker, 0.0)
             own = summed(own.items(), changes_of(booked.action, ours).items())
             others = summed(others.items(), changes_of(booked.action, theirs).items())
         misses = summed(seen.items(), negated(own), negated(others))
         missed = sum(map(abs, misses.values()))
-        # A fraction of a share may be paid out in cash. Anything more is the user's own trading.
-        if all(abs(miss) < 1 for miss in misses.values()) and missed < sum(map(abs, seen.values())) - DUST:
+        # Each action may pay out a fraction of a share in cash. Anything more is the user's own trading.
+        fractions = Counter(ticker for booked, _ in applied for ticker in booked.action.receives)
+        is_close = all(abs(miss) < max(fractions[ticker], 1) for ticker, miss in misses.items())
+        if is_close and missed < sum(map(abs, seen.values())) - DUST:
             rank = round(missed, 6), len(applied), [booked.action.day for booked, _ in applied]
             matches.append((rank, applied, summed(own.items(), misses.items()), others))
-    if matches:
-        _, applied, own, others = min(matches, key=lambda match: match[0])
-        state.gaps = summed(state.gaps.items(), own.items())
-        state.others = summed(state.others.items(), others.items())
-        for booked, _ in applied:
-            booked.shown = True
+    if not matches:
+        return
+    _, applied, own, others = min(matches, key=lambda match: match[0])
+    state.gaps = summed(state.gaps.items(), own.items())
+    state.others = summed(state.others.items(), others.items())
+    for booked, _ in applied:
+        booked.shown = True
+    for booked in group:  # the venue may have made this change before the day of one that still waits
+        if not booked.shown and booked.action.ticker in own:
+            booked.bases = [*booked.bases, booked.at_venue + own[booked.action.ticker]]
 
 
 def accept_positions(
@@ -76,12 +98,7 @@ def accept_positions(
         uncounted = min(left - own, -gap, key=abs) if gap * own > 0 else 0.0
         closed, others = round(left - own - uncounted, 9), round(total - left - state.others.get(ticker, 0.0), 9)
         if max(abs(closed), abs(uncounted), abs(others)) > DUST / 100:
-            surprise = Surprise(today, ticker, closed, uncounted, others, state.marks.get(ticker, 0.0))
-            add_shares(state.gaps, ticker, uncounted)
-            add_shares(state.others, ticker, others)
-            if closed:
-                state.book(file, Fill(today, "", ticker, closed, surprise.price, kind="delisting"))
-            surprises.append(surprise)
+            surprises.append(Surprise(today, ticker, closed, uncounted, others, state.marks.get(ticker, 0.0)))
+            state.book_surprise(file, surprises[-1])
     state.others = {ticker: shares for ticker, shares in state.others.items() if abs(shares) > DUST}
-    state.surprises += surprises
     return surprises

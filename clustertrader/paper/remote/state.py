@@ -48,6 +48,8 @@ class BookedAction(msgspec.Struct):
     """What the venue then showed for the strategy, and beside it."""
     shown: bool = False
     """Whether the venue has applied it too."""
+    bases: list[float] = []
+    """Other positions of the strategy's to which the venue may apply it, or may have before it was announced."""
 
 
 class Surprise(NamedTuple):
@@ -102,6 +104,24 @@ class SubAccountState(msgspec.Struct):
         self.cash -= fill.shares * fill.price
         add_shares(self.shares, fill.ticker, fill.shares)
         file.add_fills([fill])
+
+    def book_surprise(self, file: AccountFile, surprise: Surprise) -> None:
+        day, ticker, shares, gap, others, price = surprise
+        self.surprises.append(surprise)
+        add_shares(self.gaps, ticker, gap)
+        add_shares(self.others, ticker, others)
+        if shares:
+            self.book(file, Fill(day, "", ticker, shares, price, kind="delisting"))
+
+    def take_back(self, file: AccountFile, surprise: Surprise) -> None:
+        """Undo `book_surprise`, now that a corporate action may explain it."""
+        day, ticker, shares, gap, others, price = surprise
+        self.surprises.remove(surprise)
+        add_shares(self.gaps, ticker, -gap)
+        add_shares(self.others, ticker, -others)
+        if shares:
+            self.book(file, Fill(day, "", ticker, -shares, price, kind="reopening"))
+            self.marks[ticker] = price
 
 
 def revisable_since(file: AccountFile, reconciled: int) -> int:

@@ -10,7 +10,16 @@ from clustertrader.market.calendar import to_day
 from clustertrader.market.reading.cells import ticker_key
 from clustertrader.paper.remote.corporate_actions import affecting, book_actions, journal_old_splits, key_of
 from clustertrader.paper.remote.positions import accept_positions, recognise_actions
-from clustertrader.paper.remote.state import DUST, STATE, SubAccountState, add_shares, negated, revisable_since, summed
+from clustertrader.paper.remote.state import (
+    DUST,
+    STATE,
+    SubAccountState,
+    Surprise,
+    add_shares,
+    negated,
+    revisable_since,
+    summed,
+)
 from clustertrader.paper.store.account_file import AccountFile
 from clustertrader.paper.store.trades import UNSENT, Fill, Order
 from clustertrader.paper.venues.venue import ENDED, CorporateAction, OrderReport, Venue
@@ -180,3 +189,11 @@ class SubAccount:
         state.marks[ticker] = fill.price
         if shares := round(fill.shares + closed, 9):
             state.book(self.file, fill._replace(shares=shares))
+
+    def close_gap(self, ticker: str, plan: str) -> None:
+        """Take on the venue's position at the last price, without an order."""
+        gap, price = self.state.gaps[ticker], self.state.marks[ticker]
+        if self.venue.asset(ticker):
+            self.trade(Fill(self.today, plan, ticker, 0.0, price))
+        else:  # no trade could be made. An action that is not announced yet may have ended the ticker
+            self.state.book_surprise(self.file, Surprise(self.today, ticker, gap, -gap, 0.0, price))
