@@ -17,7 +17,7 @@ from clustertrader.market.calendar import to_text
 from clustertrader.paper.guards import Limits, recent_prices
 from clustertrader.paper.local.orders import LocalOrders
 from clustertrader.paper.store.account_file import EVER, AccountFile
-from clustertrader.paper.store.checkpoint import Basis, BookState, Checkpoint
+from clustertrader.paper.store.checkpoint import RECENT_CHECKPOINT_DAYS, Basis, BookState, Checkpoint
 from clustertrader.paper.store.events import Change, Deposit, Flattening
 from clustertrader.paper.store.schema import STRATEGY
 from clustertrader.paper.ticker_arrays import along, by_ticker
@@ -49,7 +49,7 @@ class LocalDesk:
         self._sessions: list[Session] = []
         self._checkpoints: list[Checkpoint] = []
         self._use(self._ledger_on(self._since))
-        self.orders = LocalOrders(self._tickers)
+        self.orders, self._lists_orders = LocalOrders(self._tickers), book == STRATEGY and not file.blank
         self.notes: list[str] = []
 
     def _use(self, ledger: Ledger) -> None:
@@ -132,14 +132,14 @@ class LocalDesk:
         ledger, held = self.ledger, self.ledger.shares
         ledger.submit(weights)
         sizes = ledger.shares - held + ledger.state().pending
-        if self._book == STRATEGY:
+        if self._lists_orders:
             self.orders.replace(plan, self._bar.day, sizes, held, ledger.marks.prices)
         self._take_fills()
         return sizes
 
     def _take_fills(self) -> None:
         batches, self._booked = self.journal.fills[self._booked :], len(self.journal.fills)
-        if self._book == STRATEGY:
+        if self._lists_orders:
             fills = self.orders.take(batches, self.ledger.state().pending)
             self.notes += [
                 f"{fill.ticker} had no price for {HALT_LIMIT} sessions, and was settled to cash."
@@ -164,8 +164,15 @@ class LocalDesk:
 
     def _close(self, session: Session) -> None:
         self._sessions.append(session)
-        book = BookState(self.ledger.state(), *self.orders.sizes())
-        self._checkpoints.append(Checkpoint.of(session.day, self.orders.plan, book, self._basis))
+        if self._keeps_checkpoint(session):
+            book = BookState(self.ledger.state(), *self.orders.sizes())
+            self._checkpoints.append(Checkpoint.of(session.day, self.orders.plan, book, self._basis))
+
+    def _keeps_checkpoint(self, session: Session) -> bool:
+        """Packing those that the file would thin out at once would be most of the work of a long run."""
+        span, kept = RECENT_CHECKPOINT_DAYS, self._checkpoints[-1].day if self._checkpoints else EVER
+        is_recent = session.day >= self._market.days[-1] - span or session.equity <= 0
+        return is_recent or session.day // span > kept // span or session.day == kept  # again, after a flattening
 
     def _restore(self, start: Checkpoint) -> None:
         (saved, ordered, filled), marks = start.book(self._basis), self.ledger.marks
@@ -177,7 +184,7 @@ class LocalDesk:
             unquoted=np.where(quoted, marks.unquoted, saved.unquoted),
         )
         self.ledger.restore(state)
-        if self._book == STRATEGY:
+        if self._lists_orders:
             self.orders.resume(self._file.orders_of(start.plan), ordered, filled)
 
     def flatten(self, plan: str) -> None:

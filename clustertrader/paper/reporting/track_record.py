@@ -8,13 +8,12 @@ import pandas as pd
 
 from clustertrader.errors import some
 from clustertrader.execution.journal import Journal
-from clustertrader.market.calendar import to_dates, to_day
+from clustertrader.market.calendar import to_dates, to_day, to_text
 from clustertrader.paper.account_setup import Setup
 from clustertrader.paper.reporting.status import describe_account, opening_cash
 from clustertrader.paper.store.account_file import AccountFile
 from clustertrader.paper.store.events import Change, Restatement
 from clustertrader.paper.store.schema import BENCHMARK, STRATEGY
-from clustertrader.paper.store.trades import Fill
 from clustertrader.paper.venues import LOCAL, REMOTE_VENUES
 from clustertrader.paper.venues.venue import Venue
 from clustertrader.results.metrics import is_long
@@ -25,12 +24,11 @@ from clustertrader.results.statement import Statement
 
 def fill_gaps(file: AccountFile, venue: str) -> pd.DataFrame:
     """Each fill beside the price at which a backtest fills the same decision. A positive `gap_bps` is a loss."""
-    fills = pd.DataFrame(file.fills(), columns=Fill._fields).astype({"shares": float, "price": float, "fee": float})
-    by_plan = file.backtest_prices()
+    fills = file.fill_table()
     if venue == LOCAL:  # it fills by the backtest's rules
-        expected = fills["price"].where(fills["plan"].isin(list(by_plan))).to_numpy()
+        expected = fills["price"].where(fills["plan"].isin([to_text(day) for day in file.decision_days()])).to_numpy()
     else:
-        pairs = zip(fills["plan"], fills["ticker"], strict=True)
+        by_plan, pairs = file.backtest_prices(), zip(fills["plan"].tolist(), fills["ticker"].tolist(), strict=True)
         expected = np.array([by_plan.get(plan, {}).get(ticker) for plan, ticker in pairs], float)
         decided = fills["plan"].map({plan: to_day(plan) for plan in by_plan})
         for ticker, day, ratio in file.splits():

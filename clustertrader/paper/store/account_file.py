@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from clustertrader.errors import InputError
 from clustertrader.execution.journal import Session
 from clustertrader.market.calendar import to_text
 from clustertrader.paper.store import schema
-from clustertrader.paper.store.checkpoint import Checkpoint
+from clustertrader.paper.store.checkpoint import RECENT_CHECKPOINT_DAYS, Checkpoint
 from clustertrader.paper.store.events import Deposit, Event
 from clustertrader.paper.store.schema import BENCHMARK, SEEN, STRATEGY, SeenColumns
 from clustertrader.paper.store.trades import UNSENT, Fill, Order, Split
@@ -21,8 +22,6 @@ from clustertrader.paper.ticker_arrays import by_ticker
 
 EVER = -(10**6)
 """A day before any other."""
-RECENT_CHECKPOINT_DAYS = 32
-"""Older checkpoints are thinned to one in this many days."""
 _DECISIONS = {STRATEGY: "decisions", BENCHMARK: "benchmark_decisions"}
 Kind = TypeVar("Kind")
 
@@ -31,8 +30,8 @@ class AccountFile:
     """Changes count only once they are committed. With `scratch` they never are."""
 
     def __init__(self, path: Path, scratch: bool, blank: bool = False) -> None:
-        """A `blank` one ignores what is at `path`."""
-        self.path, self.scratch = path, scratch or blank
+        """A `blank` one ignores what is at `path`. It serves a simulation whose equity alone is wanted."""
+        self.path, self.scratch, self.blank = path, scratch or blank, blank
         self._on_disk = not blank and path.exists() and path.stat().st_size > 0
         self._db = sqlite3.connect(path if self._on_disk else ":memory:")
         if not self._on_disk:
@@ -121,6 +120,9 @@ class AccountFile:
     def last_decision_day(self) -> int | None:
         return self._one("SELECT max(day) FROM decisions")
 
+    def decision_days(self) -> list[int]:
+        return [day for (day,) in self._db.execute("SELECT day FROM decisions")]
+
     def last_decision(self) -> dict[str, float]:
         return dict(msgspec.json.decode(self._one("SELECT weights FROM decisions ORDER BY day DESC LIMIT 1") or "{}"))
 
@@ -164,6 +166,13 @@ class AccountFile:
 
     def fills(self, since: int = EVER) -> list[Fill]:
         return [Fill(*row) for row in self._db.execute("SELECT * FROM fills WHERE day >= ?", (since,))]
+
+    def fill_table(self) -> pd.DataFrame:
+        """All of them, under the names of `Fill`."""
+        table = pd.DataFrame(
+            self._db.execute("SELECT * FROM fills ORDER BY day, rowid").fetchall(), columns=Fill._fields
+        )
+        return table.astype({"shares": float, "price": float, "fee": float})
 
     def add_split(self, split: Split) -> None:
         self._put("splits", [split])

@@ -11,6 +11,8 @@ from clustertrader.market.bars import HALT_LIMIT
 SHARES, PRICES, AGES = slice(0, 6), slice(6, 9), slice(9, 11)
 """The rows of a checkpoint's table."""
 _ROWS = AGES.stop
+RECENT_CHECKPOINT_DAYS = 32
+"""Older checkpoints are thinned to the first in each span of this many days."""
 
 
 class Basis(NamedTuple):
