@@ -1,5 +1,6 @@
 """The command line. Commands import the library only when they run, which keeps --help instant."""
 
+import io
 import os
 import signal
 import sys
@@ -51,6 +52,8 @@ def main() -> None:
     A SPEC is NAME[:key=value,...], as in statarb:engine=laplacian,window=90. Start with `demo`.
     """
     sys.path.append(os.getcwd())  # so that module:Class finds a user's file here
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a ticker's letters, as in a Windows pipe
+        sys.stdout.reconfigure(errors="backslashreplace")
     exit_quickly()
 
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import clustertrader as ct
+from clustertrader.cli import main
 from clustertrader.files import staged_output, write_csv
 from clustertrader.market.checks import suspect_prices
 from tests.market.reading.samples import CLOSE, DAYS, FACTORS, MEMBERSHIP, SECTORS, same, saved
@@ -101,3 +103,9 @@ def test_suspect_prices_are_found_in_any_column_of_a_wide_market():
         [close.index[2], "T599", "stray open", 1.0, "set aside", close.index[2]],
         [close.index[6], "T003", "unadjusted split", -0.5, "booked", close.index[6]],
     ]
+
+
+def test_a_ticker_is_shown_in_escapes_where_the_output_cannot_spell_it(tmp_path):
+    CLOSE.rename(columns={"NA": "日立"}).to_csv(tmp_path / "prices.csv")
+    outcome = CliRunner(charset="cp1252").invoke(main, ["check", "--prices", str(tmp_path / "prices.csv")])
+    assert outcome.exit_code == 0 and r"\u65e5\u7acb" in outcome.output
