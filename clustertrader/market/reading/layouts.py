@@ -59,17 +59,17 @@ def find_layout(
         labels = {i: table.headers[i] for i in columns if all(table.headers[i][-2:])}
         return _by_field(table, labels, wanted, options)
     names = ["" if i == date_column or name.startswith("Unnamed: ") else name for i, name in enumerate(table.names)]
-    plain = [plain_name(name) for name in names]
     dates_repeat = day_count < 0.75 * len(table.cells)
     worded = _worded_columns(table, columns, any if dates_repeat else all)
     ticker = _ticker_column(names, worded, dates_repeat, options)
     found = _find_fields(names, wanted, options)
     if ticker is not None and len(columns) == 2 and not found:
         value = sum(columns) - ticker
-        if plain[value] in ("0", "value") or wanted not in PRICES:  # pandas' stack and melt give these
+        if plain_name(names[value]) in ("0", "value") or wanted not in PRICES:  # pandas' stack and melt give these
             found = {wanted: value}
-    if wanted == "open" and not found.keys() & {"open", "adjusted_open"} and "close" in found:
-        found |= {} if "close" in plain[found["close"]] else {"open": found.pop("close")}  # such as "Price"
+    lacks_opens = wanted == "open" and not found.keys() & {"open", "adjusted_open"}
+    if lacks_opens and "close" in found and "close" not in plain_name(names[found["close"]]):  # such as "Price"
+        found["open"] = found.pop("close")
     if found and (ticker is not None or not _are_tickers(found, names, wanted, options)):
         _check_found(table, found.keys(), wanted, options)
         if "close" in found:
@@ -82,14 +82,19 @@ def find_layout(
         raise table.unfit(f"looks like a row per date and ticker, with the columns {table.listing()}. {advice}")
     for column in worded:
         log.info("%s: the column '%s' holds no numbers and was skipped.", table.source, names[column])
-    columns = [i for i in columns if i not in worded and not (plain[i] in _ROW_NUMBERS and _is_filler(table, i, names))]
+    return _wide(table, [i for i in columns if i not in worded], names, wanted, options)
+
+
+def _wide(table: Table, columns: list[int], names: list[str], wanted: str, options: ReadOptions) -> Layout:
+    """Each of these columns is a stock, or one of a stock's fields under a header such as AAPL_Close."""
+    columns = [i for i in columns if not (plain_name(names[i]) in _ROW_NUMBERS and _is_filler(table, i, names))]
     if not columns:
         raise table.unfit("there are dates but no prices." if wanted in PRICES else "there are dates but no values.")
     for pattern in _FLATTENED:
         if all(pattern.fullmatch(names[i]) for i in columns):
             return _by_field(table, {i: tuple(pattern.findall(names[i])[0]) for i in columns}, wanted, options)
     if 1 < len(columns) < 15 and (
-        any(_NOT_TICKERS.fullmatch(plain[i]) for i in columns) or _looks_like_bars(table, columns, options)
+        any(_NOT_TICKERS.fullmatch(plain_name(names[i])) for i in columns) or _looks_like_bars(table, columns, options)
     ):
         roles = "'close': NAME, 'open': NAME" if wanted in PRICES else f"'{wanted}': NAME"
         raise table.unfit(

@@ -82,7 +82,7 @@ class TextFile:
         with self.path.open("rb") as packed, self._unpacking(packed) as file:
             while block := file.read(BLOCK_BYTES):
                 size += len(block)
-                lines += block.count(b"\n") or block.count(b"\r")
+                lines += int(np.count_nonzero(np.frombuffer(block, "uint8") == ord("\n"))) or block.count(b"\r")
                 check_unpacked(self.path, size, packed=packed.tell())
         return lines
 
@@ -125,7 +125,7 @@ class TextFile:
         converting = arrow.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True)
         set_apart: list[tuple[int, str]] = []
         done = header_line
-        for block in self._blocks(header_line):
+        for block in self._blocks(header_line, len(schema)):
             # Only a single thread reports the line of a ragged row.
             reading = arrow.ReadOptions(use_threads=False, column_names=schema.names, block_size=block.size + 1)
             table = arrow.read_csv(block, reading, parsing, converting)
@@ -135,13 +135,14 @@ class TextFile:
             set_apart.clear()
             yield from table.to_batches()
 
-    def _blocks(self, header_line: int) -> Iterator[pa.Buffer]:
+    def _blocks(self, header_line: int, width: int) -> Iterator[pa.Buffer]:
         """Whole rows in Arrow's own memory: its threads can hang the exit if they still hold a Python file."""
+        size = BLOCK_BYTES * min(1 + width // 500, 16)  # each column of each block has a cost of its own
         with self._open() as file, io.TextIOWrapper(file, self._encoding) as text:
             for _ in range(header_line):
                 text.readline()
-            while block := text.read(BLOCK_BYTES) + text.readline():
-                lines, quotes = [block], block.count('"')
+            while block := text.read(size) + text.readline():
+                lines, quotes = [block], block.count('"') if '"' in block else 0
                 while quotes % 2 and len(lines) < HEAD_ROWS:  # a quoted cell may span lines
                     lines.append(text.readline())
                     quotes += lines[-1].count('"')
