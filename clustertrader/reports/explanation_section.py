@@ -1,7 +1,6 @@
 """The part of a backtest's page in which a reader looks up why a stock was held."""
 
 import numpy as np
-import pandas as pd
 
 from clustertrader.market.calendar import month_of, to_text
 from clustertrader.reports.page import Page
@@ -24,15 +23,15 @@ def add_explanations(page: Page, result: RunResult) -> None:
     positions, decisions, numbers = explained_decisions(days, len(market.tickers)), [], set()
     for position in positions:
         reasons, weights = explainer.reasons(position), explainer.weights(position)
-        listed = (reasons["eligible"] | weights.any(axis=1)).to_numpy()
-        reasons = reasons[listed].dropna(axis="columns", how="all").astype(float)
-        numbers.update(reasons.get("cluster", pd.Series()).dropna().astype(int))
+        listed = np.any([reasons["eligible"], *weights.values()], axis=0)
+        reasons = {name: column[listed] for name, column in reasons.items()}
+        numbers.update(reasons["cluster"][reasons["cluster"] > 0].astype(int).tolist())
         decisions.append(
             {
                 "date": to_text(days[position]),
                 "stocks": np.flatnonzero(listed).tolist(),
                 "weights": [[step, _packed(100 * column[listed])] for step, column in weights.items()],
-                **{str(name): _packed(column) for name, column in reasons.items()},
+                **{name: _packed(column) for name, column in reasons.items() if not np.isnan(column).all()},
             }
         )
     text = "Find a stock, and pick a decision."
@@ -46,12 +45,13 @@ def add_explanations(page: Page, result: RunResult) -> None:
         "names": [""] * len(market.tickers) if market.names is None else market.names.tolist(),
         "first": market.tickers[largest],
         "scoreName": explainer.score_name,
-        "clusters": {int(number): explainer.clusters.titles[number] for number in numbers if explainer.clusters},
+        "clusters": {number: explainer.clusters.titles[number] for number in numbers if explainer.clusters},
         "decisions": decisions[::-1],
     }
     page.widget("explain.html", data)
 
 
-def _packed(values: pd.Series) -> str:
-    """Four digits of each, between commas; nothing for NaN."""
-    return ",".join("" if value != value else f"{value:.{4 if value % 1 else 9}g}" for value in values.tolist())
+def _packed(values: np.ndarray) -> str:
+    """Whole numbers, and four digits of the others, between commas; nothing for NaN."""
+    formats = np.where(values % 1, "%.4g", "%.9g").tolist()
+    return (",".join(formats) % tuple(values.tolist())).replace("nan", "")

@@ -74,10 +74,10 @@ class Explainer:
     def clusters(self) -> ClusterHistory | None:
         return ClusterHistory(self.market, self.log) if 0 < len(self.log.labels) == len(self.log.days) else None
 
-    def weights(self, position: int) -> pd.DataFrame:
-        """By ticker, one decision's weights as the signal gave them and after each step."""
+    def weights(self, position: int) -> dict[str, np.ndarray]:
+        """Along the tickers, one decision's weights as the signal gave them and after each step."""
         stages = self.log.stages or {"signal": self.log.weights}
-        return pd.DataFrame({step: weights[position] for step, weights in stages.items()}, self.market.tickers)
+        return {step: weights[position] for step, weights in stages.items()}
 
     def _scores(self, row: int) -> tuple[np.ndarray, np.ndarray]:
         """Which stocks were eligible, and their scores."""
@@ -90,16 +90,22 @@ class Explainer:
                 scores[window.columns] = ranking
         return np.isin(np.arange(len(scores)), window.columns), scores
 
-    def reasons(self, position: int) -> pd.DataFrame:
-        """By ticker, for one decision: `eligible`, `cluster`, `score`, `rank` and `rank_in_cluster`; NaN for none."""
+    def reasons(self, position: int) -> dict[str, np.ndarray]:
+        """Along the tickers, for one decision: `eligible`, `cluster`, `score`, `rank` and `rank_in_cluster`.
+
+        What a stock does not have is NaN.
+        """
         eligible, scores = self._scores(int(self.market.days.searchsorted(self.log.days[position])))
-        numbers = np.nan if self.clusters is None else self.clusters.numbers[position]
-        table = pd.DataFrame({"eligible": eligible, "cluster": numbers, "score": scores}, self.market.tickers)
-        table["cluster"] = table["cluster"].where(table["cluster"] > 0)
-        return table.assign(
-            rank=table["score"].rank(method="min", ascending=False),
-            rank_in_cluster=table.groupby("cluster")["score"].rank(method="min", ascending=False),
-        )
+        numbers = np.zeros(len(scores)) if self.clusters is None else self.clusters.numbers[position]
+        clusters = np.where(numbers > 0, numbers, np.nan)
+        ranked = pd.Series(scores)
+        return {
+            "eligible": eligible,
+            "cluster": clusters,
+            "score": scores,
+            "rank": ranked.rank(method="min", ascending=False).to_numpy(),
+            "rank_in_cluster": ranked.groupby(clusters).rank(method="min", ascending=False).to_numpy(),
+        }
 
     def about_stocks(self, position: int) -> pd.DataFrame:
         """By ticker, what is known of these: the `name`, the `sector` and that decision's `cluster`."""
@@ -116,7 +122,7 @@ class Explainer:
         """The stocks that a decision holds, by falling `weight`, with their `score` and `cluster` if they have any."""
         table = self.about_stocks(position).filter(["cluster"])
         table.insert(0, "weight", self.log.weights[position])
-        if (scores := self.reasons(position)["score"]).notna().any():
+        if not np.isnan(scores := self.reasons(position)["score"]).all():
             table.insert(1, "score", scores)
         return table[table["weight"] != 0].sort_values("weight", ascending=False, kind="stable")
 
@@ -126,7 +132,8 @@ class Explainer:
             near = get_close_matches(str(ticker).upper(), self.market.tickers.tolist())
             raise InputError(f"The market has no ticker {ticker}." + (f" The nearest: {some(near)}." if near else ""))
         position = self._position(date)
-        reasons = self.reasons(position)
+        reasons = pd.DataFrame(self.reasons(position), self.market.tickers)
+        column = self.market.tickers.get_loc(ticker)
         own = reasons.loc[ticker]
         cluster, rank, rank_in_cluster = (
             None if pd.isna(own[name]) else int(own[name]) for name in ("cluster", "rank", "rank_in_cluster")
@@ -143,7 +150,7 @@ class Explainer:
             rank=rank,
             scored=int(reasons["score"].count()),
             rank_in_cluster=rank_in_cluster,
-            weights={str(step): float(weight) for step, weight in self.weights(position).loc[ticker].items()},
+            weights={step: float(weights[column]) for step, weights in self.weights(position).items()},
         )
 
     def _position(self, date: object) -> int:
