@@ -6,8 +6,8 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.costs import costs_of
-from clustertrader.execution.costs.basket import Basket, price_basket
-from clustertrader.execution.costs.borrow import borrow_rates, missed_rate, unshortable
+from clustertrader.execution.costs.basket import Basket, part_way, price_basket
+from clustertrader.execution.costs.borrow import borrow_rates, missed_rates, unshortable
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.interest import CashRates
 from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind, Journal, Session
@@ -147,7 +147,10 @@ class Ledger:
         orders, prices, waiting = self._tradable(wanted, prices, known)
         price = partial(price_basket, self.costs, prices, known)
         whole, cash = price(orders), self.cash + self._credit - CASH_MARGIN * abs(self.equity)
-        basket = whole if whole.outlay <= cash else cut_to_cash(whole, self.shares, cash, price, self.rules)
+        basket = whole
+        if whole.outlay > cash:
+            by_value = part_way if isinstance(whole.paid, float) else None
+            basket = cut_to_cash(whole, self.shares, cash, price, self.rules, by_value)
         refused = self._execute(basket, prices, known)
         if refused is not None:
             waiting = refused if waiting is None else waiting + refused
@@ -223,12 +226,10 @@ class Ledger:
 
     def _charge_missed_borrow(self, settled: Settled) -> None:
         """A settled short whose stock trades today was still borrowed meanwhile, at its last value."""
-        bar, marks = self._bar, self.marks
-        reopening = np.flatnonzero((settled.shares < 0) & (bar.close > 0)).tolist()
-        if reopening:
-            rates = np.zeros(len(self.shares))
-            rates[reopening] = [missed_rate(self.terms, bar, column, marks.idle[column]) for column in reopening]
-            charges = -settled.shares * marks.prices * rates
+        reopening = (settled.shares < 0) & (self._bar.close > 0)
+        if reopening.any():
+            rates = missed_rates(self.terms, self._bar, reopening, self.marks.idle)
+            charges = -settled.shares * self.marks.prices * rates
             self._add_borrow(charges)
             self.cash -= float(charges.sum())
 

@@ -14,13 +14,12 @@ class Marks:
         self.idle = self.unquoted = np.full(stocks, HALT_LIMIT)
         """Sessions since each of the two."""
         self.all_priced = False
-        self._zeros = np.zeros(stocks, int)
 
     def update(self, bar: Bar) -> None:
         self.all_priced = bar.bars.priced_counts.item(bar.row) == len(self.prices)
         if self.all_priced:
             self.prices = self.quotes = bar.close
-            self.idle = self.unquoted = self._zeros
+            self.idle = self.unquoted = np.zeros(len(self.prices), int)
         else:
             self.prices, self.idle = _carried(self.prices, self.idle, bar.close)
             self.quotes, self.unquoted = _carried(self.quotes, self.unquoted, bar.quote)

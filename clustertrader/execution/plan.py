@@ -88,19 +88,28 @@ def cut_to_cash(
     cash: float,
     price: Callable[[np.ndarray], PricedOrders],
     rules: OrderRules,
+    part_way: Callable[[PricedOrders, PricedOrders, np.ndarray, float], PricedOrders] | None = None,
 ) -> PricedOrders:
-    """Reductions in full, and additions shrunk pro rata to the cash that is then left."""
+    """Reductions in full, and additions shrunk pro rata to the cash that is then left.
+
+    `part_way` spares pricing them again, where costs go by value alone.
+    """
     reductions, additions = split_orders(wanted.sizes, shares)
     reduced = price(reductions)
-    released = reduced.outlay
-    left, funded = max(cash - released, 0), wanted
-    if left < LEAST_FUNDED * (wanted.outlay - released):
+    left, needed = max(cash - reduced.outlay, 0), wanted.outlay - reduced.outlay
+    if left < LEAST_FUNDED * needed:
         return reduced
+    shade = 1 - (1e-11 if rules.lot else 1e-14)  # so that rounding cannot bring back what was cut
+    if part_way is not None and not rules.lot and left < needed:
+        share = left / needed * shade
+        additions *= share
+        return part_way(reduced, wanted, np.add(reductions, additions, out=additions), share)
+    funded = wanted
     # Minimum fees and whole shares may need a second, deeper cut.
     for depth in range(1, 60):
-        needed = funded.outlay - released
         if needed <= left:
             break
-        additions = rules.rounded(additions * ((left / needed) ** depth * (1 - (1e-11 if rules.lot else 1e-14))))
+        additions = rules.rounded(additions * ((left / needed) ** depth * shade))
         funded = price(reductions + additions)
+        needed = funded.outlay - reduced.outlay
     return funded

@@ -19,10 +19,13 @@ def unshortable(bar: Bar) -> np.ndarray | None:
     return None if by_stock is None else np.isinf(by_stock)
 
 
-def missed_rate(terms: Terms, bar: Bar, column: int, idle: int) -> float:
-    """The rates of all the nights since a short was settled, in a stock that reopens after `idle` sessions."""
-    first = max(bar.row - idle, 0)
-    unquoted = np.isnan(bar.bars.quotes[first : bar.row, column])
-    settled = first + int(np.convolve(unquoted, np.ones(HALT_LIMIT)).argmax())  # the end of the first full run
-    nights = (borrow_rates(terms, Bar(bar.bars, row)) for row in range(settled, bar.row))
-    return float(sum(np.broadcast_to(rates, bar.close.shape)[column] for rates in nights))
+def missed_rates(terms: Terms, bar: Bar, reopening: np.ndarray, idle: np.ndarray) -> np.ndarray:
+    """For the stocks that are `reopening` after `idle` sessions, the sum of the rates since they were settled."""
+    rates = np.zeros(len(idle))
+    for column in np.flatnonzero(reopening).tolist():
+        first = max(bar.row - int(idle[column]), 0)
+        unquoted = np.isnan(bar.bars.quotes[first : bar.row, column])
+        settled = first + int(np.convolve(unquoted, np.ones(HALT_LIMIT)).argmax())  # the end of the first full run
+        for row in range(settled, bar.row):
+            rates[column] += np.broadcast_to(borrow_rates(terms, Bar(bar.bars, row)), idle.shape)[column]
+    return rates
