@@ -21,22 +21,25 @@ from clustertrader.parameters import defaults_of, reject_unknown
 class PanelFeed(ArrayFeed):
     """The sessions of ``dataname``, a `Market`. Only the dates pass through backtrader's lines, with an
     equal-weight index for `cerebro.plot()` to draw.
-
-    With `rows`, only those sessions are bars. The accounts are still kept on the sessions between them.
     """
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        market = self.p.dataname
+        growth = market.close_values[1:] / market.close_values[:-1]
+        priced = growth > 0
+        mean = np.sum(growth, axis=1, where=priced) / np.maximum(np.count_nonzero(priced, axis=1), 1)
+        levels = np.cumprod(np.append(100, np.where(mean > 0, mean, 1)))
+        prices = dict.fromkeys(("open", "high", "low", "close"), levels)
+        return {"datetime": market.days + EPOCH_ORDINAL, **prices, "volume": 0 * levels}
+
+
+class StopsFeed(PanelFeed):
+    """For a runner's own Cerebro: the dates of `rows`, and no other line. The accounts are still kept in between."""
 
     params = (("rows", slice(None)),)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        market, rows = self.p.dataname, self.p.rows
-        lines = {"datetime": market.days[rows] + EPOCH_ORDINAL}
-        if not self.plotinfo.plot:
-            return lines
-        growth = market.close_values[1:] / market.close_values[:-1]
-        priced = growth > 0
-        mean = np.sum(growth, axis=1, where=priced) / np.maximum(np.count_nonzero(priced, axis=1), 1)
-        levels = np.cumprod(np.append(100, np.where(mean > 0, mean, 1)))[rows]
-        return lines | dict.fromkeys(("open", "high", "low", "close"), levels) | {"volume": 0 * levels}
+        return {"datetime": self.p.dataname.days[self.p.rows] + EPOCH_ORDINAL}
 
 
 class BasketBroker(bt.BrokerBase):

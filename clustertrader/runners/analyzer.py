@@ -59,42 +59,14 @@ class ResultAnalyzer(bt.Analyzer):
             self._recorder.end_session()
 
     def stop(self) -> None:
-        strategy, recorder, self._recorder = self.strategy, self._recorder, None
-        given: dict[str, Any] = {}
+        recorder, self._recorder = self._recorder, None
         if recorder and recorder.shares_account:
             self._why_none = "another strategy traded in the same account. Give each its own Cerebro"
             return
-        if recorder:
-            market, journal, log = recorder.cursor.market, recorder.journal, recorder.log
-            name, spec, universe = type(strategy).__name__, None, Lookback()
-            given = (
-                OWN_TERMS
-                | TERMS_OF_OTHERS
-                | {"fill": "same-close" if getattr(strategy.broker.p, "coc", False) else "next-open"}
-            )
-        else:
-            market, journal, log = strategy.cursor.market, strategy.desk.journal, strategy.decider.log
-            run = Run.of(strategy.decider.signal, {})
-            name, spec, universe = run.name, run.spec, strategy.decider.universe
-            given = strategy.options.get_params() | strategy.desk.terms.get_params()
+        journal = recorder.journal if recorder else self.strategy.desk.journal
         if len(journal.sessions) < 2:
             return
-        statement = Statement(journal, market.tickers)
-        given |= {"start": to_text(statement.days[0]), "end": to_text(statement.days[-1])}
-        if not isinstance(strategy.broker, BasketBroker):
-            given |= _brokers_terms(given, statement, market)
-        settings = Settings(**given)
-        plain = replace(Run.benchmark(settings).settings, start=settings.start, end=settings.end)
-        experiment = Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
-        benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
-        decider = None if recorder else strategy.decider
-        reruns = None
-        # Orders of the user's own cannot be placed again at another size.
-        if decider and not (isinstance(strategy.desk, BackBrokerLedger) and strategy.desk.others.any_filled):
-            reruns = partial(experiment.reruns, Run(name, decider.signal, settings), log)
-        self._result = Result(
-            name, experiment.market, statement, benchmark, log, described, spec, decider, None, reruns
-        )
+        self._result = _others_result(self.strategy, recorder) if recorder else _own_result(self.strategy)
         if self.p.out is not None:
             self._result.save(self.p.out)
 
@@ -105,6 +77,45 @@ class ResultAnalyzer(bt.Analyzer):
 
     def print(self, *args: Any, **kwargs: Any) -> None:
         print(self.get_analysis())
+
+
+def _own_result(strategy: SignalStrategy) -> Result:
+    market, desk, decider = strategy.cursor.market, strategy.desk, strategy.decider
+    statement = Statement(desk.journal, market.tickers)
+    given = strategy.options.get_params() | desk.terms.get_params()
+    settings = _settings(given, strategy.broker, statement, market)
+    experiment = _experiment(market, settings, decider.universe)
+    run = replace(Run.of(decider.signal, {}), settings=settings)
+    # Orders of the user's own cannot be placed again at another size.
+    repeatable = not (isinstance(desk, BackBrokerLedger) and desk.others.any_filled)
+    reruns = partial(experiment.reruns, run, decider.log) if repeatable else None
+    benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
+    return Result(
+        run.name, experiment.market, statement, benchmark, decider.log, described, run.spec, decider, None, reruns
+    )
+
+
+def _others_result(strategy: bt.Strategy, recorder: JournalRecorder) -> Result:
+    market, broker = recorder.cursor.market, strategy.broker
+    statement = Statement(recorder.journal, market.tickers)
+    fill = "same-close" if getattr(broker.p, "coc", False) else "next-open"
+    settings = _settings(OWN_TERMS | TERMS_OF_OTHERS | {"fill": fill}, broker, statement, market)
+    experiment = _experiment(market, settings, Lookback())
+    benchmark, described = experiment.benchmark(settings), experiment.describe(settings)
+    name = type(strategy).__name__
+    return Result(name, experiment.market, statement, benchmark, recorder.log, described, None, None, None, None)
+
+
+def _settings(given: dict[str, Any], broker: bt.BrokerBase, statement: Statement, market: Market) -> Settings:
+    """Those of a backtest that would have done the same."""
+    period: dict[str, Any] = {"start": to_text(statement.days[0]), "end": to_text(statement.days[-1])}
+    brokers = {} if isinstance(broker, BasketBroker) else _brokers_terms(given, statement, market)
+    return Settings(**given | period | brokers)
+
+
+def _experiment(market: Market, settings: Settings, universe: Lookback) -> Experiment:
+    plain = replace(Run.benchmark(settings).settings, start=settings.start, end=settings.end)
+    return Experiment(market, [Run("benchmark", EqualWeight(), plain)], universe)
 
 
 def _brokers_terms(given: dict[str, Any], statement: Statement, market: Market) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import backtrader as bt
 
 from clustertrader.execution.cerebro.stock_feed import add_feeds
 from clustertrader.execution.journal import Journal
-from clustertrader.execution.panel import BasketBroker, PanelBroker, PanelFeed
+from clustertrader.execution.panel import BasketBroker, PanelBroker, StopsFeed
 from clustertrader.market import Market
 from clustertrader.market.bars import HALT_LIMIT
 from clustertrader.portfolio.decider import Decider
@@ -45,7 +45,7 @@ def run_cerebro(
     terms: dict[str, Any] = {}
     if isinstance(broker, BasketBroker):
         rows = slice(earliest, None) if stops is None else sorted({earliest, *stops, len(market.days) - 1})
-        cerebro.adddata(PanelFeed(dataname=market, rows=rows, plot=False))
+        cerebro.adddata(StopsFeed(dataname=market, rows=rows))
     else:
         add_feeds(cerebro, market, fromdate=market.dates[earliest].to_pydatetime())
         terms = {name: getattr(settings, name) for name in OWN_TERMS if name != "cost_bps"}  # the scheme charges that

@@ -5,7 +5,7 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.cerebro.broker_records import DepositMeter, Execution, in_baskets
-from clustertrader.execution.cerebro.cursor import FeedCursor
+from clustertrader.execution.cerebro.feed_cursor import FeedCursor
 from clustertrader.execution.cerebro.internals import name_of, preloads
 from clustertrader.execution.cerebro.scheme_cost import SchemeCost
 from clustertrader.execution.journal import FillBatch, Journal, Session

@@ -9,7 +9,8 @@ import backtrader as bt
 from clustertrader.errors import InputError
 from clustertrader.execution.cerebro import internals
 from clustertrader.execution.cerebro.back_broker import BackBrokerLedger
-from clustertrader.execution.cerebro.cursor import BarCursor, FeedCursor
+from clustertrader.execution.cerebro.cursor import BarCursor
+from clustertrader.execution.cerebro.feed_cursor import FeedCursor
 from clustertrader.execution.cerebro.many_feeds import ManyFeedStrategy
 from clustertrader.execution.desk import Desk
 from clustertrader.execution.panel import BasketBroker, PanelFeed

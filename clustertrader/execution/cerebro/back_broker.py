@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from clustertrader.execution.cerebro.broker_records import DepositMeter, Execution, in_baskets
-from clustertrader.execution.cerebro.cursor import feeds_by_name
+from clustertrader.execution.cerebro.feed_cursor import feeds_by_name
 from clustertrader.execution.cerebro.order_router import OrderRouter
 from clustertrader.execution.cerebro.others_orders import OthersOrders
 from clustertrader.execution.cerebro.overrides import Overrides

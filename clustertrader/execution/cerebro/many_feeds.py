@@ -1,6 +1,7 @@
 """A `bt.Strategy` that stays quick with thousands of feeds."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import backtrader as bt
@@ -11,6 +12,7 @@ from clustertrader.execution.cerebro.overrides import collector_paused, overridd
 class ManyFeedStrategy(bt.Strategy):
     """Cerebro adds a `BuySell` observer for each feed, and each would look through all of a bar's orders."""
 
+    _orderspending: Sequence[bt.Order]
     unobserved = False
     """Set where no analyzer, observer or notice needs the bars, which then cost half as much."""
 

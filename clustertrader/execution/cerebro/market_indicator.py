@@ -4,7 +4,7 @@ from typing import Any
 
 import backtrader as bt
 
-from clustertrader.execution.cerebro.cursor import FeedCursor
+from clustertrader.execution.cerebro.feed_cursor import FeedCursor
 
 
 class MarketIndicator(bt.Indicator):
