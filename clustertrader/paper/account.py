@@ -130,13 +130,15 @@ class PaperAccount:
                 for old, new in renames.items():
                     rename_remote(file, setup, old, new)
                 day, last_day = last_finished_session(api.calendar, api.clock().now), file.last_day()
-                if last_day is not None and day <= last_day:
+                is_new_session = last_day is None or last_day < day
+                if is_new_session:
+                    history = run.decider().history
+                    market = market or remote_market(file, setup, api, prices, history, last_day or day, day)
+                    market, notes = with_recent_factors(market)
+                else:
                     setup.save(file)
-                    cycle, market = work_plan(reconciled(file, setup, api), setup, wait), None
-                elif market is None:
-                    market = remote_market(file, setup, api, prices, run.decider().history, last_day or day, day)
-            if market is not None:
-                market, notes = with_recent_factors(market)
+                    cycle = work_plan(reconciled(file, setup, api), setup, wait)
+            if market and is_new_session:  # outside the lock, which the broker takes as in a user's own Cerebro
                 cycle = remote_cycle(self.path, run, setup, api, market, limits, dry_run, wait)
                 cycle.notes += prices.notes + notes
             if listing:

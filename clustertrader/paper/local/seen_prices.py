@@ -1,6 +1,6 @@
 """The prices that an account has seen. They show what today's prices revise, and stand in where those have a hole."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from clustertrader.market.bars import BarPanel
 from clustertrader.market.fields import field_named
 from clustertrader.market.findings import Finding, Screening
-from clustertrader.market.screening.screen import MEMORY
+from clustertrader.market.screening.screen import MEMORY as SCREENING_SESSIONS
 from clustertrader.market.timeline import Timeline
 from clustertrader.paper.store.account_file import AccountFile
 from clustertrader.paper.store.checkpoint import Basis
@@ -75,11 +75,12 @@ class SeenPrices:
             table[position, : len(row)] = row
         return table
 
-    def _reader(self, bars: BarPanel) -> Callable[[np.ndarray], np.ndarray]:
-        """Brings a table of `bars` to the sessions and tickers seen."""
+    def _aligned(self, bars: BarPanel, table: np.ndarray) -> np.ndarray:
+        """A table of `bars`, brought to the sessions and tickers seen."""
         rows, columns = pd.Index(bars.sessions.days).get_indexer(self.days), self.basis(bars.tickers).columns
-        known = (rows >= 0)[:, None] & (columns >= 0)
-        return lambda table: np.where(known, table[rows].take(columns, axis=1), np.nan)
+        aligned = table[np.ix_(rows, columns)]
+        aligned[rows < 0] = aligned[:, columns < 0] = np.nan
+        return aligned
 
     def _covered(self, bars: BarPanel) -> np.ndarray:
         """The cells on which `bars` have the last word: their sessions, from a stock's first quote to its last."""
@@ -96,17 +97,18 @@ class SeenPrices:
         """
         if not len(self.days) or not self.tickers:
             return None
-        read, quotes = self._reader(bars), self._table(QUOTE)
-        ratios = quotes / read(bars.quotes)
+        quotes = self._table(QUOTE)
+        ratios = quotes / self._aligned(bars, bars.quotes)
         earliest = ratios[(ratios > 0).argmax(axis=0), np.arange(len(self.tickers))]
         self._scale = np.where(earliest > 0, earliest, self._scale)
         noise = np.where(np.arange(len(self.days))[::-1] < RECENT_SESSIONS, NOISE, OLD_NOISE)[:, None]
         # Prices that have lost their first rows are screened a little differently at their new start.
         days, today = bars.sessions.days, tables_of(bars)
-        settled = (self.days >= days[:MEMORY][-1])[:, None] | (days[0] <= self.days[0])
+        settled = (self.days >= days[:SCREENING_SESSIONS][-1])[:, None] | (days[0] <= self.days[0])
         changed = np.zeros(quotes.shape, bool)
         for name in today.keys() & {CLOSE, QUOTE, "open"}:
-            old, new = quotes if name == QUOTE else self._table(name), read(today[name]) * self._scale
+            old = quotes if name == QUOTE else self._table(name)
+            new = self._aligned(bars, today[name]) * self._scale
             came_or_went = (np.isnan(old) != np.isnan(new)) & (old > 0).any(axis=1, keepdims=True)
             changed |= (np.abs(old / new - 1) > noise) | (came_or_went & (settled | (name == QUOTE)))
         changed &= self._covered(bars) & np.maximum.accumulate(quotes > 0)

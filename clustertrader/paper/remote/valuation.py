@@ -1,5 +1,6 @@
 """A remote account at each close. It is valued at prices as they were quoted, which no later adjustment changes."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -108,14 +109,14 @@ class Valuation:
 
     def for_present_shares(self, prices: np.ndarray) -> np.ndarray:
         """The last close's `prices`, for a run after the next open, when further actions have taken effect."""
-        last, by_ticker = self.closings[-1], dict(zip(self.tickers, prices.tolist(), strict=True))
+        last, present = self.closings[-1], dict(zip(self.tickers, prices.tolist(), strict=True))
         for action in self._sub_account.actions:
             column = self._columns.get(action.ticker)
             if action.day > last.bar.day and column is not None and last.has_bars[column]:
-                by_ticker |= prices_after(action, by_ticker)
+                present |= prices_after(action, present)
             elif action.day > last.bar.day and column is None and action.kind == "split" and action.successor:
-                by_ticker[action.successor] /= action.receives[action.successor]
-        return np.maximum(along(self.tickers, by_ticker), LEAST_PRICE)
+                present[action.successor] /= action.receives[action.successor]
+        return np.maximum(along(self.tickers, present), LEAST_PRICE)
 
     def unannounced_splits(self) -> list[CorporateAction]:
         """Those that the venue's adjusted bars show, while its list of corporate actions does not yet."""
@@ -147,9 +148,9 @@ class Valuation:
         days = [closing.bar.day for closing in closings]
         fills, deposits = defaultdict(list), np.zeros(len(days) + 1)
         for entry in file.fills(days[0] + 1):
-            fills[int(np.searchsorted(days, entry.day))].append(entry)
+            fills[bisect_left(days, entry.day)].append(entry)
         for day, amount in file.deposits(days[0]).items():
-            deposits[np.searchsorted(days, day, side="right")] += amount
+            deposits[bisect_right(days, day)] += amount
         shares, cash = along(self.tickers, sub_account.state.shares), sub_account.state.cash
         # From the present backwards, taking back what came after each close.
         for row, closing in reversed(list(enumerate(closings))):
