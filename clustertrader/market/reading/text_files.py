@@ -22,6 +22,7 @@ import pyarrow.compute as pc
 from clustertrader.errors import InputError
 from clustertrader.market.reading.limits import check_limit, check_unpacked, within_ticker_limit
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_ROWS = 100
 BLOCK_BYTES = 2**22
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -32,10 +33,10 @@ _GARBLED = re.compile(r"([^\0-\xa0])(?!\1)[^\0-\xa0]{3}|([^\0-\xff][@-\xff]){3}"
 def _encoding_of(start: bytes) -> str:
     import charset_normalizer
 
-    found = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-    if found is None:
+    possible = [match.encoding for match in charset_normalizer.from_bytes(start, cp_isolation=ENCODINGS, threshold=9)]
+    if not possible:
         raise UnicodeError
-    return found.encoding
+    return min(possible, key=ENCODINGS.index)  # its own ranking takes some short UTF-8 files for Windows-1252
 
 
 class TextFile:
