@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
@@ -117,6 +118,8 @@ def _pool(workers: int) -> Any:
 
     if workers > 1 and (importing := _early_worker.get()):
         wait([importing])  # loky warns when a busy pool grows
+    # loky replaces a worker that has grown by 300 MB, as a wide market makes it. No task is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     return get_reusable_executor(workers, timeout=10, **_start_up())
 
 
