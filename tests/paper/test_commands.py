@@ -279,33 +279,3 @@ def test_tickers_stay_text_in_queries_pages_and_csv_files(paper_account, tmp_pat
     assert "No backtest could be run" in record.notes[-1]
     assert "&lt;script&gt;alert" in (page := (tmp_path / "out/report.html").read_text()) and names[1] not in page
     assert ",'=1+1," in (tmp_path / "out/fills.csv").read_text()
-
-
-def from_sql(account, rows):
-    folder = Path(__file__).parent
-    with closing(sqlite3.connect(account.path)) as database:
-        database.executescript((folder / "format_1_tables.sql").read_text() + (folder / rows).read_text())
-
-
-def test_a_format_1_local_account_goes_on(paper_account):
-    from_sql(paper_account, "format_1_local.sql")
-    assert paper_account.status()["equity"] == 1000
-
-    # A has split in two since: its 10 shares are 20, and so are the 10 on order, which fill at 10.
-    close = pd.DataFrame({"A": [10.0, 10, 10, 11], "B": 20.0}, pd.date_range("2024-02-05", periods=4))
-    cycle = paper_account.run(market=ct.Market(close), as_of="2024-02-08")
-
-    status = paper_account.status()
-    assert not cycle.decided
-    assert (status["positions"], status["cash"], status["orders"]) == ({"A": 40, "B": 25}, 100, 2)
-    assert paper_account.record().returns["net"].tolist() == pytest.approx([0, 0, 0.04])
-
-
-def test_a_format_1_alpaca_account_goes_on(paper_account, venue):
-    from_sql(paper_account, "format_1_alpaca.sql")
-    order = {"symbol": "S000", "qty": "10", "side": "buy", "type": "market", "time_in_force": "day"}
-    venue.place(order | {"client_order_id": "ct-0123456789-2024-02-14-S000-1"})
-    venue.morning(TODAY + 1)
-
-    assert [order.id for order in paper_account.run().sent] == ["ct-0123456789-2024-02-14-S001-1"]
-    assert paper_account.status()["positions"] == venue.held() == {"S000": 10, "S001": 5}

@@ -94,6 +94,23 @@ def test_a_split_that_only_the_bars_show_is_booked_once(paper_account, flat):
         run(paper_account, venue, signal)
 
 
+def test_shares_bought_after_a_split_that_nothing_showed_stay_the_strategys(paper_account, flat):
+    venue = flat()
+    venue.split("S000", TODAY + 2, 2, applied=1, announced=3)
+    venue.bar_errors = {("S000", TODAY + 2): np.nan}
+    signal = fixed(venue, row30=QUARTERS, row31=QUARTERS | {"S000": 0.3}, row32=QUARTERS | {"S000": 0.35})
+    holding(paper_account, venue, signal)  # 500 shares, and 100 more at the split's open
+    for row in range(TODAY + 2, TODAY + 6):
+        venue.evening(row)
+        run(paper_account, venue, signal)
+
+    *_, bought = (float(order["qty"]) for order in venue.orders if order["symbol"] == "S000")
+    status = paper_account.status()
+    assert venue.held()["S000"] == 2 * 600 + bought
+    assert (status["positions"]["S000"], status["unapplied"]) == (2 * 500 + 100 + bought, {"S000": 100})
+    assert (status["other_holdings"], status["equity"]) == ({}, pytest.approx(100_000))
+
+
 def test_the_users_own_shares_in_a_split_stock_stay_theirs(paper_account, flat):
     venue = flat()
     venue.split("S000", TODAY + 2, 2, applied=2)

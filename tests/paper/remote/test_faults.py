@@ -118,6 +118,22 @@ def test_a_kill_at_each_step_of_a_small_rebalance(rebalance, paper_account, step
     assert fatal >= 6 * 4
 
 
+def test_a_kill_between_orders_that_come_back_filled(rebalance, paper_account, steps):
+    venue, _, undisturbed = rebalance(4)
+    place, posts = venue.place, itertools.count()
+    venue.place = lambda body: venue.by_client_id[place(body)["client_order_id"]]
+
+    def kill(name):
+        if name == "before post" and next(posts) == 2:
+            raise Killed
+
+    steps.hook = kill
+    with pytest.raises(Killed):
+        trade(paper_account, venue, strategy_of(venue))
+    assert trade(paper_account, venue, strategy_of(venue)).finished
+    assert_same_outcome(paper_account, venue, undisturbed)
+
+
 def test_a_kill_at_each_of_500_orders(rebalance, paper_account, steps):
     """Each order dies at one of its steps in turn, or at all of them with CLUSTERTRADER_EVERY_KILL=1."""
     account, (venue, _, undisturbed) = paper_account, rebalance(334)

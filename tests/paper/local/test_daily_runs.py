@@ -1,5 +1,8 @@
 """The local venue against the backtest."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -180,3 +183,14 @@ def test_bankruptcy_ends_the_account(paper_account):
     assert paper_account.status()["equity"] < 0
     with pytest.raises(ct.InputError, match="bankrupt on 2024-02-09"):  # once the move has stood
         paper_account.run(signal, ct.Market(close), as_of="2024-02-12")
+
+
+def test_one_long_run_keeps_the_checkpoints_that_many_short_ones_do(tmp_path, prices):
+    market, kept = ct.Market(prices[0]), []
+    for step in (5, 100):
+        account = ct.PaperAccount(tmp_path / f"{step}.db")
+        for date in market.dates[-101::step]:
+            account.run("equal-weight", market, as_of=date)
+        with closing(sqlite3.connect(account.path)) as database:
+            kept.append(database.execute("SELECT book, day FROM checkpoints ORDER BY book, day").fetchall())
+    assert kept[0] == kept[1] and 2 * 20 < len(kept[0]) < 2 * 35
