@@ -6,7 +6,7 @@ import numpy as np
 
 from clustertrader.errors import InputError
 from clustertrader.execution.costs import costs_of
-from clustertrader.execution.costs.basket import Basket, part_way, price_basket
+from clustertrader.execution.costs.basket import Basket, price_basket
 from clustertrader.execution.costs.borrow import borrow_rates, missed_rates, unshortable
 from clustertrader.execution.holdings import Holdings
 from clustertrader.execution.interest import CashRates
@@ -14,7 +14,14 @@ from clustertrader.execution.journal import MARGIN_INTEREST, FillBatch, FillKind
 from clustertrader.execution.ledger_state import LedgerState, Settled
 from clustertrader.execution.marks import Marks, fill_prices
 from clustertrader.execution.participation import most_traded
-from clustertrader.execution.plan import OrderRules, credit_for, cut_to_cash, plan_orders, without_shorts_in
+from clustertrader.execution.plan import (
+    OrderRules,
+    credit_for,
+    cut_to_cash,
+    plan_orders,
+    shrink_waiting,
+    without_shorts_in,
+)
 from clustertrader.execution.terms import Terms
 from clustertrader.market.bars import HALT_LIMIT, Bar
 from clustertrader.market.calendar import to_text
@@ -48,12 +55,12 @@ class Ledger:
         nothing, marks = np.zeros(len(self.shares)), self.marks
         pending, settled = nothing if self.pending is None else self.pending, self._settled or Settled(*[nothing] * 3)
         prices = marks.prices, marks.idle, marks.quotes, marks.unquoted
-        return LedgerState(self.cash, self._credit, self.shares, pending, settled, *prices)
+        return LedgerState(self.cash, self._credit, self.shares, pending, settled, *prices, self._pending_is_new)
 
     def restore(self, state: LedgerState) -> None:
         """Carry on from the close at which `state` was taken."""
         marks = self.marks
-        self.cash, self._credit, self.shares, pending, settled, *prices = state
+        self.cash, self._credit, self.shares, pending, settled, *prices, self._pending_is_new = state
         marks.prices, marks.idle, marks.quotes, marks.unquoted = prices
         self.pending, self._settled = pending if pending.any() else None, settled if settled.shares.any() else None
         self.equity, self.started, self._may_be_short, self._has_bar = self._value(), True, True, False
@@ -149,8 +156,8 @@ class Ledger:
         whole, cash = price(orders), self.cash + self._credit - CASH_MARGIN * abs(self.equity)
         basket = whole
         if whole.outlay > cash:
-            by_value = part_way if isinstance(whole.paid, float) else None
-            basket = cut_to_cash(whole, self.shares, cash, price, self.rules, by_value)
+            shrink = np.multiply if self._pending_is_new else partial(shrink_waiting, prices)
+            basket = cut_to_cash(whole, self.shares, cash, price, self.rules, shrink)
         refused = self._execute(basket, prices, known)
         if refused is not None:
             waiting = refused if waiting is None else waiting + refused

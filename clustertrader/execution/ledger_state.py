@@ -16,7 +16,7 @@ class Settled(NamedTuple):
 
 
 class LedgerState(NamedTuple):
-    """Arrays are over all tickers. The last four are those of `Marks`."""
+    """Arrays are over all tickers. `prices` to `unquoted` are those of `Marks`."""
 
     cash: float
     credit: float
@@ -28,3 +28,5 @@ class LedgerState(NamedTuple):
     idle: np.ndarray
     quotes: np.ndarray
     unquoted: np.ndarray
+    pending_is_new: bool = False
+    """Whether `pending` has yet to be tried."""

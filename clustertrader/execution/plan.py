@@ -9,6 +9,7 @@ from clustertrader.execution.terms import Terms
 
 LEAST_LEVERAGE = 1e-9  # weights that sum to less than this over 1 do so by rounding
 LEAST_FUNDED = 1e-7  # cash for less than this share of the additions is rounding, and would buy a speck of each
+MOST_PRO_RATA = 1000  # waiting purchases. More would each get a sliver of every late sale
 
 
 class OrderRules(NamedTuple):
@@ -71,6 +72,22 @@ def split_orders(orders: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np
     return reductions, orders - reductions
 
 
+def shrink_waiting(prices: np.ndarray, additions: np.ndarray, share: float) -> np.ndarray:
+    """`share` of the value of additions that have waited: pro rata, or if they are many, the largest whole.
+
+    With short sales among them it is always pro rata, which keeps the balance of the two sides.
+    """
+    if np.count_nonzero(additions) <= MOST_PRO_RATA or additions.min() < 0:
+        return additions * share
+    values = additions * prices
+    ranking = np.argsort(-values, kind="stable")[: np.count_nonzero(values)]
+    ranked = values[ranking]
+    left_for_each = share * ranked.sum() - (ranked.cumsum() - ranked)
+    funded = np.zeros(len(additions))
+    funded[ranking] = additions[ranking] * np.clip(left_for_each / ranked, 0, 1)
+    return funded
+
+
 class Priced(Protocol):
     @property
     def sizes(self) -> np.ndarray: ...
@@ -88,28 +105,20 @@ def cut_to_cash(
     cash: float,
     price: Callable[[np.ndarray], PricedOrders],
     rules: OrderRules,
-    part_way: Callable[[PricedOrders, PricedOrders, np.ndarray, float], PricedOrders] | None = None,
+    shrink: Callable[[np.ndarray, float], np.ndarray] = np.multiply,
 ) -> PricedOrders:
-    """Reductions in full, and additions shrunk pro rata to the cash that is then left.
-
-    `part_way` spares pricing them again, where costs go by value alone.
-    """
+    """Reductions in full, and additions shrunk to the cash that is then left: by default, pro rata."""
     reductions, additions = split_orders(wanted.sizes, shares)
     reduced = price(reductions)
-    left, needed = max(cash - reduced.outlay, 0), wanted.outlay - reduced.outlay
-    if left < LEAST_FUNDED * needed:
+    released = reduced.outlay
+    left, funded = max(cash - released, 0), wanted
+    if left < LEAST_FUNDED * (wanted.outlay - released):
         return reduced
-    shade = 1 - (1e-11 if rules.lot else 1e-14)  # so that rounding cannot bring back what was cut
-    if part_way is not None and not rules.lot and left < needed:
-        share = left / needed * shade
-        additions *= share
-        return part_way(reduced, wanted, np.add(reductions, additions, out=additions), share)
-    funded = wanted
     # Minimum fees and whole shares may need a second, deeper cut.
     for depth in range(1, 60):
+        needed = funded.outlay - released
         if needed <= left:
             break
-        additions = rules.rounded(additions * ((left / needed) ** depth * shade))
+        additions = rules.rounded(shrink(additions, (left / needed) ** depth * (1 - (1e-11 if rules.lot else 1e-14))))
         funded = price(reductions + additions)
-        needed = funded.outlay - reduced.outlay
     return funded

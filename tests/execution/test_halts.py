@@ -3,9 +3,13 @@ import pandas as pd
 import pytest
 
 import clustertrader as ct
+from clustertrader.execution import plan
 from clustertrader.signals import FixedWeights
 from tests.execution.test_costs import FREE, both_brokers, trade
+from tests.paper.fixtures import new_york_prices
 from tests.toys import frame
+
+pytest_plugins = ["tests.paper.fixtures"]
 
 
 def halted(sessions, reopens_at=10):
@@ -45,6 +49,35 @@ def test_purchases_that_wait_for_a_sale_buy_no_specks_meanwhile(broker):
     close = halted(8, 100).assign(B=np.linspace(50, 40, 15))  # the equity falls, and with it the margin for rounding
     trades = trade(close, {0: [0.5, 0.5, 0], 3: [0, 0.5, 0.5]}, broker).trades
     assert (trades["shares"] * trades["price"]).abs().min() > 1
+
+
+@both_brokers
+@pytest.mark.parametrize(("most", "bought"), [(1000, [15_000, 9_000, 6_000]), (2, [25_000, 5_000, 0])])
+def test_a_late_sale_pays_for_many_waiting_purchases_largest_first(most, bought, broker, monkeypatch):
+    """A's 30,000 comes on day 5 and B's 20,000 on day 7. C, D and E wait for 25,000, 15,000 and 10,000."""
+    monkeypatch.setattr(plan, "MOST_PRO_RATA", most)
+    close = frame(**{name: [1.0] * 9 for name in "ABCDEF"})
+    close.iloc[3:5, 0] = close.iloc[3:7, 1] = np.nan
+    result = trade(close, {0: [0.3, 0.2, 0, 0, 0, 0.5], 2: [0, 0, 0.25, 0.15, 0.1, 0.5]}, broker)
+    held = result.positions[["C", "D", "E"]]
+    assert held.iloc[5].tolist() == pytest.approx(bought)
+    assert held.iloc[7].tolist() == pytest.approx([25_000, 15_000, 10_000])
+
+
+def test_paper_trading_tells_a_first_attempt_from_a_retry_as_the_backtest_does(paper_account, monkeypatch):
+    close, opens = new_york_prices(14, 40, seed=3)
+    close.iloc[21:24, :2] = opens.iloc[21:24, :2] = close.iloc[21:27, 2] = opens.iloc[21:27, 2] = np.nan
+    weights = pd.DataFrame([[1 / 4] * 4 + [0] * 10, [0] * 4 + [0.1] * 10], close.index[[18, 20]], close.columns)
+    market, signal = ct.Market(close, opens), FixedWeights(weights)
+    pro_rata = ct.backtest(signal, market).equity
+    monkeypatch.setattr(plan, "MOST_PRO_RATA", 2)
+    expected = ct.backtest(signal, market).equity
+
+    for date in close.index[18:]:
+        paper_account.run(signal, market.until(date), as_of=date)
+
+    np.testing.assert_allclose(paper_account.record().result.equity, expected, rtol=1e-10)
+    assert not np.allclose(expected, pro_rata, rtol=1e-6)
 
 
 def test_every_result_counts_its_settled_holdings(delisted):

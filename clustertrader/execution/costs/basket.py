@@ -34,10 +34,3 @@ def price_basket(costs: Sequence[Cost], prices: np.ndarray, known: Bar, sizes: n
     by_cost = [cost.charge(orders) for cost in costs]
     charges = [float(fees.sum()) for fees in by_cost]
     return Basket(sizes, charges, sum(by_cost, 0.0), traded, bought + sum(charges))
-
-
-def part_way(start: Basket, end: Basket, sizes: np.ndarray, share: float) -> Basket:
-    """The basket of `sizes`, which are `share` of the way between two whose `paid` is one share of traded value."""
-    traded = start.traded + share * (end.traded - start.traded)
-    outlay = start.outlay + share * (end.outlay - start.outlay)
-    return Basket(sizes, [float(end.paid) * traded] * len(end.charges), end.paid, traded, outlay)

@@ -178,6 +178,7 @@ class LocalDesk:
         (saved, ordered, filled), marks = start.book(self._basis), self.ledger.marks
         priced, quoted = marks.idle < HALT_LIMIT, marks.unquoted < HALT_LIMIT
         state = saved._replace(
+            pending_is_new=self.terms.fill != "same-close" and start.day in self._file.decisions(self._book, start.day),
             prices=np.where(priced, marks.prices, saved.prices),
             idle=np.where(priced, marks.idle, np.maximum(saved.idle, HALT_LIMIT)),
             quotes=np.where(quoted, marks.quotes, saved.quotes),

@@ -47,7 +47,7 @@ class Checkpoint(NamedTuple):
 
     @classmethod
     def of(cls, day: int, plan: str, book: BookState, basis: Basis) -> Self:
-        cash, credit, shares, pending, settled, prices, idle, quotes, unquoted = book.ledger
+        cash, credit, shares, pending, settled, prices, idle, quotes, unquoted, _ = book.ledger
         sizes = shares, pending, settled.shares, settled.orders, book.ordered, book.filled
         table = np.array([*sizes, prices, quotes, settled.prices, idle, unquoted], float)[:, basis.columns]
         is_first = np.zeros(len(basis.columns))
