@@ -124,7 +124,7 @@ def test_a_kill_between_orders_that_come_back_filled(rebalance, paper_account, s
     venue.place = lambda body: venue.by_client_id[place(body)["client_order_id"]]
 
     def kill(name):
-        if name == "before post" and next(posts) == 2:
+        if name == "before post" and next(posts) == 5:  # two stocks have been added to
             raise Killed
 
     steps.hook = kill
