@@ -16,10 +16,12 @@ class Marks:
         self.all_priced = False
 
     def update(self, bar: Bar) -> None:
+        were_all_priced = self.all_priced
         self.all_priced = bar.bars.priced_counts.item(bar.row) == len(self.prices)
         if self.all_priced:
             self.prices = self.quotes = bar.close
-            self.idle = self.unquoted = np.zeros(len(self.prices), int)
+            if not were_all_priced:
+                self.idle = self.unquoted = np.zeros(len(self.prices), int)
         else:
             self.prices, self.idle = _carried(self.prices, self.idle, bar.close)
             self.quotes, self.unquoted = _carried(self.quotes, self.unquoted, bar.quote)
