@@ -221,5 +221,5 @@ def test_other_encodings(tmp_path, encoding, sector):
 
 @pytest.mark.parametrize("sector", ["¥18 €", "Clôture €", "£ 65€", "½ µ", "É"])
 def test_a_short_utf_8_file_is_never_taken_for_windows_1252(tmp_path, sector):
-    path = saved(tmp_path, f"ticker,sector\n{TICKERS[0]},{sector}\n".encode())
-    assert ct.load_market(CLOSE, sectors=path).sectors[TICKERS[0]] == sector
+    path = saved(tmp_path, SECTORS[["ticker"]].assign(sector=sector).to_csv(index=False).encode())
+    assert np.all(ct.load_market(CLOSE, sectors=path).sectors == sector)
