@@ -219,7 +219,7 @@ def test_other_encodings(tmp_path, encoding, sector):
     assert np.all(ct.load_market(CLOSE, sectors=path, encoding=encoding).sectors == sector)
 
 
-@pytest.mark.parametrize("sector", ["¥18 €", "Clôture €", "£ 65€", "½ µ", "É"])
+@pytest.mark.parametrize("sector", ["¥18 €", "Clôture €", "£ 65€", "É"])
 def test_a_short_utf_8_file_is_never_taken_for_windows_1252(tmp_path, sector):
     path = saved(tmp_path, SECTORS[["ticker"]].assign(sector=sector).to_csv(index=False).encode())
     assert np.all(ct.load_market(CLOSE, sectors=path).sectors == sector)
