@@ -32,7 +32,6 @@ Output = TypeVar("Output")
 
 # A worker takes most of a second to start, so shorter jobs finish as soon without one.
 WORTH_WORKERS_SECONDS = 1.2
-WORTH_EARLY_WORKER_SECONDS = 0.1
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 WORKER_DIED = (
     "A worker process was killed or crashed. If memory ran out, use fewer workers with `jobs=`; "
@@ -66,6 +65,8 @@ class Workers:
     def as_finished(self, task: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[tuple[int, Output]]:
         """Each item's position and output, as they come."""
         jobs, waiting = self.jobs, deque(enumerate(items))
+        if jobs is None and _early_worker.get() and all_cores() == 2:  # there is no other to start
+            jobs = 2
         while waiting and (jobs in (None, 1) or len(waiting) == 1):
             position, item = waiting.popleft()
             started = time.perf_counter()
@@ -73,17 +74,11 @@ class Workers:
             seconds = time.perf_counter() - started
             yield position, output
             # The first task pays for imports, so it says little about the rest unless it is long.
-            jobs = jobs or _jobs_for(seconds * len(waiting) if position else seconds)
+            if jobs is None and (seconds * len(waiting) if position else seconds) > WORTH_WORKERS_SECONDS:
+                jobs = all_cores()
         if waiting:
             with _deaths_explained():
                 yield from _with_workers(task, waiting, min(jobs or 1, len(waiting)) - 1)
-
-
-def _jobs_for(seconds: float) -> int | None:
-    """How many processes pay for themselves on this much work; None for this one alone."""
-    if seconds > WORTH_WORKERS_SECONDS:
-        return all_cores()
-    return 2 if _early_worker.get() and seconds > WORTH_EARLY_WORKER_SECONDS else None
 
 
 def all_cores() -> int:
@@ -123,6 +118,14 @@ def _pool(workers: int) -> Any:
     return get_reusable_executor(workers, timeout=10, **_start_up())
 
 
+def _stop(pool: Any) -> None:
+    pool.shutdown(kill_workers=True)
+    # This thread frees the pool's semaphores as it ends. If the process exits meanwhile, loky reports a leak.
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(0.02)
+
+
 def _import(module: str) -> None:
     gc.disable()  # its passes over a library free nothing
     import_module(module)
@@ -145,7 +148,7 @@ def early_worker(module: str, jobs: int | None) -> Iterator[None]:
         yield
     finally:
         _early_worker.reset(token)
-        pool.shutdown(kill_workers=True)
+        _stop(pool)
 
 
 @contextmanager
@@ -157,7 +160,7 @@ def side_process() -> Iterator[Executor]:
     try:
         yield executor
     finally:
-        executor.shutdown(kill_workers=True)
+        _stop(executor)
 
 
 @contextmanager
@@ -217,4 +220,4 @@ def _with_workers(
     finally:
         if left:  # an error or Ctrl-C
             waiting.clear()
-            pool.shutdown(kill_workers=True)
+            _stop(pool)

@@ -97,6 +97,7 @@ def test_a_side_process_ends_with_its_block():
 def test_an_early_worker_imports_ahead_takes_tasks_and_ends_with_its_block(jobs, tmp_path, monkeypatch, recwarn):
     (tmp_path / "slow_library.py").write_text("import time; time.sleep(0.2)")
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("clustertrader.parallel.all_cores", lambda: 2)
 
     def task(_):
         time.sleep(0.01)

@@ -73,9 +73,10 @@ def map_windows(
     """`task` of the window at each of `rows`, in order."""
     market, chunks = market.with_bars(market.bars.closes_only()), []
     for chunk in filter(len, np.array_split(np.asarray(rows), CHUNKS)):
-        # A worker gets only its dates' history, and the year before it, from which a calendar is inferred.
-        history = (universe | lookback).rows(market, chunk[0])
-        first = 0 if history is None else max(history[0] - 260, 0)
+        # A worker gets only its dates' history, and a margin by which to judge gaps and thin sessions. Past the
+        # last date it needs a calendar, which is inferred from a year.
+        history, margin = (universe | lookback).rows(market, chunk[0]), 260 if chunk[-1] == rows[-1] else 30
+        first = 0 if history is None else max(history[0] - margin, 0)
         chunks.append((market.rows(first, chunk[-1] + 1), (chunk - first).tolist()))
     done = workers.map(partial(_map_chunk, task, lookback, universe), chunks, "Clustering")
     return [output for chunk_outputs in done for output in chunk_outputs]

@@ -16,6 +16,10 @@ from clustertrader.progress import progress_bar
 def output_folder(folder: str | PathLike[str], market: Market, tables: Mapping[str, pd.DataFrame]) -> Iterator[Path]:
     """Stage `tables` as CSV files, and whatever the block adds. They take the place of an earlier run's files."""
     with staged_output(Path(folder), market.input_paths) as stage, progress_bar("Writing"):
-        for name, table in tables.items():
-            write_csv(table, stage / f"{name}.csv")
+        write_tables(tables, stage)
         yield stage
+
+
+def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in tables.items():
+        write_csv(table, folder / f"{name}.csv")

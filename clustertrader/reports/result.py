@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,7 @@ from clustertrader.reports.charts import Chart
 from clustertrader.reports.cost_sections import CAPACITY_CHARTS, capacity_chart
 from clustertrader.reports.display import Displayed
 from clustertrader.reports.forecast_sections import RISK_TITLE, risk_chart
-from clustertrader.reports.outputs import output_folder
+from clustertrader.reports.outputs import output_folder, write_tables
 from clustertrader.reports.page import Page
 from clustertrader.reports.run_file import describe_run
 from clustertrader.reports.sheet_worker import start_drawing
@@ -76,18 +77,21 @@ class Result(RunResult, Displayed):
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the files that the `backtest` command writes."""
         sheet = start_drawing(self.tearsheet().html) if report else None
-        with output_folder(folder, self.market, self._tables()) as stage:
+        with output_folder(folder, self.market, {}) as stage, ThreadPoolExecutor(1) as beside:
+            largest = beside.submit(self._write_weights_and_trades, stage)  # Arrow writes without the GIL
+            write_tables(self._tables(), stage)
             if self.labels is not None:
                 self.labels.to_parquet(stage / "labels.parquet")
-            self.weights.to_parquet(stage / "weights.parquet", use_dictionary=False)
-            write_parquet(
-                self.statement.trade_batches(), stage / "trades.parquet", repetitive=["date", "ticker", "kind"]
-            )
             (stage / "metrics.json").write_text(json.dumps(self.metrics, indent=2, allow_nan=False), "utf-8")
             (stage / "run.toml").write_text(describe_run(self.market, self.settings, strategy=self.spec), "utf-8")
             if sheet:
                 (stage / "report.html").write_text(self.page().html(), "utf-8")
                 (stage / "tearsheet.html").write_text(sheet(), "utf-8")
+            largest.result()
+
+    def _write_weights_and_trades(self, folder: Path) -> None:
+        self.weights.to_parquet(folder / "weights.parquet", use_dictionary=False)
+        write_parquet(self.statement.trade_batches(), folder / "trades.parquet", repetitive=["date", "ticker", "kind"])
 
     def tearsheet(self, path: str | PathLike[str] | None = None) -> Sheet:
         """quantstats' tear sheet of the net returns. It displays in a notebook, and is written to `path` if given."""
