@@ -1,8 +1,10 @@
 """The cluster risk model on windows: fitted at month ends, and carried forward day by day."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,6 +35,17 @@ class MonthlyFit(NamedTuple):
     """Where its stocks are in `window.all_tickers`."""
     fit: RiskFit | None
     """None if there is no stock to fit."""
+
+
+@dataclass
+class _Known:
+    """What a decision's signal, steps and log would otherwise each work out."""
+
+    month: MonthlyFit
+    forecast: FactorRisk | None = None
+
+
+_known: WeakKeyDictionary[Window, dict[tuple[str, int], _Known]] = WeakKeyDictionary()
 
 
 class RiskModel:
@@ -66,7 +79,7 @@ class RiskModel:
         A stock that the fit lacks, because it is new or stale, gets the mean exposures and no cluster. Its
         volatility comes from its last three months, and is at least the median stock's.
         """
-        month, columns = self._month(window), window.columns if columns is None else columns
+        month, columns = self._on(window).month, window.columns if columns is None else columns
         risk = USUAL_STOCK if month.fit is None else month.fit.forecast(window.returns_of(month.columns, month.day))
         if np.array_equal(columns, month.columns) and len(columns):
             return risk
@@ -81,6 +94,12 @@ class RiskModel:
             taken.specific[outside] = volatility**2 * (1 - usual @ usual)
             taken.labels[:, outside], taken.loadings[:, outside] = UNCLUSTERED, 0
         return taken
+
+    def shared_forecast(self, window: Window) -> FactorRisk:
+        """`forecast`, made once for all who ask on this window. They must not change it."""
+        known = self._on(window)
+        known.forecast = known.forecast or self.forecast(window)
+        return known.forecast
 
     def book_variance(self, window: Window, weights: np.ndarray) -> float:
         """The next session's variance of a book with `weights` along `window.all_tickers`.
@@ -98,7 +117,7 @@ class RiskModel:
 
     def labels(self, window: Window) -> np.ndarray:
         """The engine's clusters along `window.tickers`, with -1 for a stock in none."""
-        month = self._month(window)
+        month = self._on(window).month
         labels = np.full(len(window.all_tickers), UNCLUSTERED)
         if month.fit is not None:
             labels[month.columns] = 0 if type(self.engine) is Single else month.fit.correlation.clusters
@@ -132,16 +151,15 @@ class RiskModel:
             return self.engine
         return [] if type(self.engine) is Single else [self._cluster_job(window, [seed])[seed][live]]
 
-    def key_on(self, window: Window) -> tuple[str, int]:
-        """Equal for models that give the same forecast on `window`."""
-        return self.key, self._seeds(window.seed)[0]
-
     def _seeds(self, seed: int) -> list[int]:
         fixed = 0 if type(self.engine) in (Peers, Single) else own_seed(self.engine)
         return [seed if fixed is None else fixed]
 
-    def _month(self, window: Window) -> MonthlyFit:
-        return fitted(self, window, self._seeds(window.seed))[0]
+    def _on(self, window: Window) -> _Known:
+        known, (seed,) = _known.setdefault(window, {}), self._seeds(window.seed)
+        if (self.key, seed) not in known:
+            known[self.key, seed] = _Known(fitted(self, window, [seed])[0])
+        return known[self.key, seed]
 
 
 def _positions(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

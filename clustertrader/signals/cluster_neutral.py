@@ -9,7 +9,6 @@ import numpy as np
 from clustertrader.market import Lookback, Window
 from clustertrader.risk.volatility import YEAR
 from clustertrader.signals.forecast import Forecast, standard_scores
-from clustertrader.signals.risk_signal import risk_on
 
 MONTH = 21
 REVERSAL_HALF_LIVES = (3, 10)
@@ -36,12 +35,10 @@ class ClusterNeutral(Forecast):
     momentum: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.4
     """Momentum's share of the score. The rest is reversal's."""
 
-    @property
-    def lookback(self) -> Lookback:
-        return Lookback(days=YEAR)
+    lookback = Lookback(days=YEAR)
 
     def scores(self, window: Window) -> np.ndarray:
-        moves = window.return_values * risk_on(window, self.risk_model).variances ** -0.5
+        moves = window.return_values * self.risk_model.shared_forecast(window).variances ** -0.5
         moves.clip(-LARGEST_MOVE, LARGEST_MOVE, out=moves)
         sums = np.array([weights @ moves for weights in _DAY_WEIGHTS])  # a matrix product would first copy `moves`
         sums[:, window.stale] = np.nan

@@ -90,10 +90,11 @@ def standard_scores(scores: np.ndarray) -> np.ndarray:
     """Less their mean, over their deviation, and clipped at 3. NaN where they are not finite, or all are the same."""
     known, standard = np.isfinite(scores), np.full(len(scores), np.nan)
     values = scores[known]
-    if len(values) and (spread := np.ptp(values)):
+    # This runs five times a decision, and np.ptp and np.clip would add half to its time.
+    if len(values) and (spread := values[values.argmax()] - values[values.argmin()]):
         values = (values - values.sum() / len(values)) / spread  # so that no scale overflows when squared
         values /= (values.dot(values) / len(values)) ** 0.5
-        standard[known] = values.clip(-SCORE_CLIP, SCORE_CLIP)
+        standard[known] = np.minimum(np.maximum(values, -SCORE_CLIP), SCORE_CLIP)
     return standard
 
 

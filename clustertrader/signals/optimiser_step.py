@@ -11,7 +11,6 @@ from clustertrader.market import Window
 from clustertrader.optimiser import Constraints, Problem, TradingCosts, optimise
 from clustertrader.optimiser.problem import UNLIMITED
 from clustertrader.risk import FactorRisk, RiskModel
-from clustertrader.signals.risk_signal import risk_on
 
 USUAL_TRADE = 0.25  # of the usual position
 ROUNDING = 1e-12
@@ -50,7 +49,7 @@ class Optimiser:
         weights, columns = np.zeros(len(targets)), window.columns
         if not len(columns):
             return weights
-        problem = self._problem(targets[columns], risk_on(window, self.model), columns, holdings)
+        problem = self._problem(targets[columns], self.model.shared_forecast(window), columns, holdings)
         limits = problem.constraints
         solution = optimise(problem, strict=False)
         if solution.missed and not holdings.weights.any():  # limits that no trading could meet are the user's to mend

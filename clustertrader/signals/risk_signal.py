@@ -2,25 +2,14 @@
 
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from clustertrader.clustering import EngineLike
 from clustertrader.clustering.fitting import WindowJob
 from clustertrader.market import Window
-from clustertrader.risk import FactorRisk, RiskModel
+from clustertrader.risk import RiskModel
 from clustertrader.signals.cluster_signal import ClusterSignal
-
-_forecasts: WeakKeyDictionary[Window, tuple[tuple[str, int], FactorRisk]] = WeakKeyDictionary()
-
-
-def risk_on(window: Window, model: RiskModel) -> FactorRisk:
-    """The model's forecast, made once for a signal and its step."""
-    key = model.key_on(window)
-    if window not in _forecasts or _forecasts[window][0] != key:
-        _forecasts[window] = key, model.forecast(window)
-    return _forecasts[window][1]
 
 
 @dataclass(kw_only=True)

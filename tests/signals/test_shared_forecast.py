@@ -5,7 +5,6 @@ from sklearn.cluster import KMeans
 
 import clustertrader as ct
 from clustertrader.risk import RiskModel
-from clustertrader.signals.risk_signal import risk_on
 
 
 def test_engines_that_differ_only_in_seed_get_their_own_forecasts():
@@ -17,4 +16,4 @@ def test_engines_that_differ_only_in_seed_get_their_own_forecasts():
     models, window = [RiskModel(KMeans(12, n_init=1, random_state=seed)) for seed in (1, 2)], new_window()
     alone = [model.forecast(new_window()).labels for model in models]
     assert not np.array_equal(*alone)
-    np.testing.assert_array_equal([risk_on(window, model).labels for model in models], alone)
+    np.testing.assert_array_equal([model.shared_forecast(window).labels for model in models], alone)
