@@ -73,7 +73,7 @@ def dynmsa():
 
 def crowded_graphs():
     """How often passing over unpromising crowded graphs changes DynMSA's clusters, on every month of real panels."""
-    for name in ("sp500", "delisted", "nikkei225", "india"):
+    for name in ("sp500", "delisted", "nikkei225", "india", "us-wide"):
         market = real_market(name)
         for lookback in (ct.Lookback(months=3), YEAR):
             job = ClusterJob(ct.clustering.DynMSA(spectral_step=False), lookback)

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from clustertrader.clustering.correlation import WIDE, cleaned_loadings
-from clustertrader.clustering.dense_leiden import DENSE_EDGES, dense_leiden, move_nodes
+from clustertrader.clustering.dense_leiden import DENSE_EDGES, FEW_EDGES, dense_leiden, move_nodes
 from clustertrader.clustering.engine import Engine, Sample
 from clustertrader.clustering.graphs import Backend, graph_of, pairs_in, seeded_igraph
 from clustertrader.clustering.kmeans import kmeans
@@ -107,7 +107,7 @@ class DynMSA(Engine):
             return [Candidate(threshold, labels, objective(labels)) for threshold, labels in found]
 
         thresholds = np.arange(0, 1 - 1e-9, self.threshold_step).round(6).tolist()
-        crowded = _crowded(matrix, thresholds) if self.backend == "igraph" else []
+        crowded = list(takewhile(partial(_is_crowded, matrix), thresholds)) if self.backend == "igraph" else []
         others = candidates(thresholds[len(crowded) :])
         best = max((each.objective for each in others), default=0)
         if best > 0:
@@ -169,13 +169,16 @@ def _degrees(linked: np.ndarray) -> np.ndarray:
     return np.bitwise_count(np.packbits(linked, axis=1)).sum(axis=1)  # a tenth of a plain sum's time
 
 
-def _crowded(matrix: np.ndarray, thresholds: list[float]) -> list[float]:
-    """The lowest thresholds, at which every stock has an edge and a quarter of all pairs are linked.
+def _is_crowded(matrix: np.ndarray, threshold: float) -> bool:
+    """Whether a quarter of all pairs are linked, and no stock or small group stands apart.
 
-    Their graphs cost Leiden most of its time, and fall into a few large communities, which seldom win.
+    Such graphs cost Leiden most of its time, and fall into a few large communities, which seldom win.
     """
-    weakest, many = matrix.max(axis=1).min(), max(matrix.size / 4, 2 * CROWDED_EDGES)
-    return list(takewhile(lambda each: each < weakest and np.count_nonzero(matrix > each) > many, thresholds))
+    linked = _linked(matrix, threshold)
+    degrees = _degrees(linked)
+    weak = np.flatnonzero(degrees < FEW_EDGES)
+    apart = not degrees.all() or linked[np.ix_(weak, weak)].any()
+    return not apart and degrees.sum() > max(matrix.size / 4, 2 * CROWDED_EDGES)
 
 
 def _rough_partitions(

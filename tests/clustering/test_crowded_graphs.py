@@ -32,3 +32,15 @@ def test_a_strong_market_spares_leiden_some_graphs(monkeypatch):
     returns = planted((12,) * 10, days=80, market=2.0)[0]
 
     assert fit(returns, monkeypatch, 0)[1] < fit(returns, monkeypatch, np.inf)[1]
+
+
+@pytest.mark.parametrize(
+    ("edges", "is_crowded"), [([(0, 50), (1, 51)], True), ([(0, 50)], False), ([(0, 1), (0, 50)], False)]
+)
+def test_a_stock_or_a_pair_that_stands_apart_gets_all_of_leiden(edges, is_crowded):
+    matrix = 0.5 - 0.5 * np.eye(300)
+    matrix[:2] = matrix[:, :2] = 0
+    for first, second in edges:
+        matrix[first, second] = matrix[second, first] = 0.5
+
+    assert dynmsa._is_crowded(matrix, 0.1) == is_crowded
