@@ -47,7 +47,9 @@ class ClusterTracker:
         row, placed = np.full(len(found), -1, "int32"), np.flatnonzero(np.greater_equal(found, 0))
         if not len(placed):
             return row
-        _, clusters, sizes = np.unique(np.take(found, placed), return_inverse=True, return_counts=True)
+        labels = np.take(found, placed)
+        clusters = np.unique(labels).searchsorted(labels)
+        sizes = np.bincount(clusters)
         row[placed] = clusters
         present = row[stocks] >= 0
         heirs = _inherited_numbers(row[stocks[present]], numbers[present], ages[present], sizes)
@@ -57,7 +59,8 @@ class ClusterTracker:
         self._used += len(newcomers)
         row[placed] = heirs[clusters]
 
-        vanished = ~np.isin(numbers, heirs) & (ages < MEMORY)
+        lives = np.bincount(heirs, minlength=self._used) > 0
+        vanished = ~lives[numbers] & (ages < MEMORY)
         self._stocks = np.concatenate([placed, stocks[vanished]])
         self._numbers = np.concatenate([row[placed], numbers[vanished]])
         self._ages = np.concatenate([np.zeros_like(placed), ages[vanished] + 1])
@@ -66,11 +69,11 @@ class ClusterTracker:
 
 def _inherited_numbers(clusters: np.ndarray, numbers: np.ndarray, ages: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """For each new cluster, the number that it takes over, or -1. The first three run along remembered members."""
-    pairs, first, shared = np.unique(numbers * len(sizes) + clusters, return_index=True, return_counts=True)
+    pairs, shared = np.unique(numbers * len(sizes) + clusters, return_counts=True)
     old, new = np.divmod(pairs, len(sizes))
     overlap = shared / (np.bincount(numbers)[old] + sizes[new] - shared)
     close = np.flatnonzero(overlap >= MIN_OVERLAP)
-    ranked = close[np.lexsort((-overlap[close], ages[first[close]] > 0))]
+    ranked = close[np.lexsort((-overlap[close], np.bincount(numbers, ages)[old[close]] > 0))]
     heirs, taken = [-1] * len(sizes), set()
     for number, cluster in zip(old[ranked].tolist(), new[ranked].tolist(), strict=True):
         if heirs[cluster] < 0 and number not in taken:
