@@ -1,7 +1,7 @@
 """The main strategies, plugin paths and commands, on real and synthetic markets of several sizes.
 
 python scale.py               # the table
-python scale.py 5000x25       # other columns, as stocks x years; this one takes about an hour
+python scale.py 5000x25       # other columns, as stocks x years; this one takes about 20 minutes
 python scale.py limits        # start-up and memory
 """
 
