@@ -119,7 +119,7 @@ def _pool(workers: int) -> Any:
 
 
 def _stop(pool: Any) -> None:
-    pool.shutdown(kill_workers=True)
+    pool.shutdown(kill_workers=True)  # by psutil, without which loky needs pgrep, and slim images have none
     # This thread frees the pool's semaphores as it ends. If the process exits meanwhile, loky reports a leak.
     for thread in threading.enumerate():
         if thread.name == "QueueFeederThread":
