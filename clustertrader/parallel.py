@@ -18,12 +18,12 @@ from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
-from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from clustertrader.collector import import_for_good
 from clustertrader.errors import InputError
 from clustertrader.progress import with_progress
 
@@ -126,13 +126,6 @@ def _stop(pool: Any) -> None:
             thread.join(0.02)
 
 
-def _import(module: str) -> None:
-    gc.disable()  # its passes over a library free nothing
-    import_module(module)
-    gc.freeze()
-    gc.enable()
-
-
 @contextmanager
 def early_worker(module: str, jobs: int | None) -> Iterator[None]:
     """Have the first worker import `module` while this process does, so that it is ready when the work is.
@@ -143,7 +136,7 @@ def early_worker(module: str, jobs: int | None) -> Iterator[None]:
         yield
         return
     pool = _pool(1)
-    token = _early_worker.set(pool.submit(_import, module))
+    token = _early_worker.set(pool.submit(import_for_good, module))
     try:
         yield
     finally:

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from clustertrader.cli import options
-from clustertrader.cli.startup import import_for_good, start_worker
+from clustertrader.cli.startup import start_worker
+from clustertrader.collector import import_for_good
 
 RUN_FILES = ("returns.csv", "run.toml")
 benchmark_option = options.setting_options("benchmark")

@@ -1,33 +1,29 @@
 """The worker that draws a command's tear sheets. It starts before the libraries load, so this module imports none."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib import import_module
 from types import ModuleType
 
+from clustertrader.collector import import_for_good
 from clustertrader.parallel import all_cores, spare_worker
 
 _WORKER: ContextVar[Executor | None] = ContextVar("worker", default=None)
 
 
 def _load() -> None:
-    gc.disable()  # its passes over the libraries would free nothing
     # A fifth of quantstats' loading time is for downloads and notebooks, which a tear sheet never uses.
     stand_ins = {"yfinance": ModuleType("yfinance"), "IPython": None, "ipywidgets": None}
     skipped = {name: module for name, module in stand_ins.items() if name not in sys.modules}
     sys.modules.update(skipped)  # type: ignore[arg-type]
     try:
-        import_module("quantstats")
+        import_for_good("quantstats")
     finally:
         for name in skipped:  # a user's signal may want the real ones here
             del sys.modules[name]
-    import_module("clustertrader.reports.tearsheet")
-    gc.freeze()
-    gc.enable()
+    import_for_good("clustertrader.reports.tearsheet")
 
 
 @contextmanager

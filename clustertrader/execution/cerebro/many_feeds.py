@@ -6,7 +6,8 @@ from typing import Any
 
 import backtrader as bt
 
-from clustertrader.execution.cerebro.overrides import collector_paused, overridden
+from clustertrader.collector import collector_paused
+from clustertrader.execution.cerebro.overrides import overridden
 
 
 class ManyFeedStrategy(bt.Strategy):

@@ -8,9 +8,10 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
+from clustertrader.collector import collector_paused
 from clustertrader.errors import InputError
 from clustertrader.execution.cerebro import quick_broker
-from clustertrader.execution.cerebro.overrides import Overrides, collector_paused, overridden
+from clustertrader.execution.cerebro.overrides import Overrides, overridden
 from clustertrader.execution.cerebro.stock_feed import StockFeed
 
 Sent = list[tuple[int, bt.Order]]

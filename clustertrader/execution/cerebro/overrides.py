@@ -1,6 +1,5 @@
 """Changes to what is not ours, which last only for a while."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,15 +36,3 @@ def overridden(owner: Any, **values: Any) -> Iterator[Overrides]:
         yield overrides
     finally:
         overrides.restore()
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For making thousands of feeds or orders. None is garbage, but Python would search them all again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -5,8 +5,8 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
+from clustertrader.collector import collector_paused
 from clustertrader.execution.cerebro.array_feed import ArrayFeed
-from clustertrader.execution.cerebro.overrides import collector_paused
 from clustertrader.market import Market
 from clustertrader.market.calendar import EPOCH_ORDINAL
 
